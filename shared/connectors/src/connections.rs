@@ -1,0 +1,4 @@
+//! Connections.
+
+#[derive(Default)]
+pub struct Connections;

@@ -1,0 +1,132 @@
+//! The stable codes of errors and warnings. The docs' list is generated from this file.
+
+use serde::{Deserialize, Serialize};
+
+/// Whose doing an error is, and so what mends it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// The pipeline file, its params or the command line.
+    Pipeline,
+    /// A value or a file that the pipeline read.
+    Data,
+    /// An API or another system that the pipeline called.
+    Remote,
+    /// The machine, or the services that Rowcrew runs on.
+    System,
+    /// Nobody's: a warning, after which the run goes on.
+    Warning,
+}
+
+macro_rules! codes {
+    ($($fault:ident { $($variant:ident $name:literal $meaning:literal,)* })*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Code {
+            $($(#[doc = $meaning] #[serde(rename = $name)] $variant,)*)*
+        }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$($(Code::$variant,)*)*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $($(Code::$variant => $name,)*)* }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self { $($(Code::$variant => $meaning,)*)* }
+            }
+
+            pub fn fault(self) -> Fault {
+                match self { $($(Code::$variant => Fault::$fault,)*)* }
+            }
+        }
+    };
+}
+
+codes! {
+    Pipeline {
+        Usage "usage" "A flag, an argument or a setting of the command is wrong.",
+        InvalidYaml "invalid_yaml" "The pipeline file is not well-formed YAML.",
+        UnknownKey "unknown_key" "The file has a key that means nothing there.",
+        MissingSetting "missing_setting" "A required setting is absent.",
+        InvalidSetting "invalid_setting" "A setting's value is not one that it takes, or contradicts another.",
+        MissingParam "missing_param" "A param with no default was not given.",
+        InvalidParam "invalid_param" "A param's value does not fit its type.",
+        UnknownParam "unknown_param" "A param is given or read that the file does not declare.",
+        UnknownNode "unknown_node" "A node is named that the file does not have.",
+        UnknownNodeType "unknown_node_type" "A node's `type` is not in the catalogue.",
+        UnknownPort "unknown_port" "A port is read that the node does not have.",
+        UnknownConnection "unknown_connection" "A connection is named that the file does not have.",
+        UnknownColumn "unknown_column" "A column is read that the stream does not have.",
+        AmbiguousColumn "ambiguous_column" "A name matches several columns that differ only in case or spaces.",
+        DuplicateColumn "duplicate_column" "Two columns would have one name.",
+        UnknownVariable "unknown_variable" "A variable or `SYS` name is read that nothing sets.",
+        UnknownFunction "unknown_function" "An expression calls a function that does not exist.",
+        Cycle "cycle" "Nodes depend on each other in a circle.",
+        MisplacedNode "misplaced_node" "A node lacks the input that it needs, or has one that it cannot take.",
+        InvalidExpression "invalid_expression" "An expression does not parse, or uses SQL that is not scalar.",
+        InvalidTemplate "invalid_template" "A template, or the JSON or XML that it would make, is malformed.",
+        TypeMismatch "type_mismatch" "An operation does not apply to a column's type.",
+        SecretMissing "secret_missing" "A secret is set neither in the secrets folder nor in the environment.",
+        LimitExceeded "limit_exceeded" "Something is larger or deeper than its limit; the message names the setting.",
+        SourceChanged "source_changed" "A resume is refused: a source changed, or a request that has sent writes.",
+        BudgetSpent "budget_spent" "A node has made its `max_calls`.",
+        RunNotFound "run_not_found" "The project has no run of that id.",
+        RunLive "run_live" "The run, or another of an `exclusive` pipeline, is still going.",
+        NotResumable "not_resumable" "The run succeeded, or its retention has ended.",
+    }
+    Data {
+        FileNotFound "file_not_found" "A file to read does not exist, or a glob matches none.",
+        FileExists "file_exists" "A file to write exists, and `if_exists` is `fail`.",
+        MalformedFile "malformed_file" "A file is not in its format.",
+        MalformedRow "malformed_row" "A record has more or fewer fields than the header.",
+        AmbiguousFile "ambiguous_file" "A file can be read in several ways; the message names the setting that decides.",
+        InvalidEncoding "invalid_encoding" "Bytes are not text in the encoding that applies.",
+        InvalidValue "invalid_value" "A value does not fit its declared type, or the place where it would land.",
+        CastFailed "cast_failed" "A value cannot be converted to the type that an expression needs.",
+        DivisionByZero "division_by_zero" "A number is divided by zero.",
+        Overflow "overflow" "A result is too large for its type.",
+        ExpressionFailed "expression_failed" "A function refused its arguments.",
+        UnsafePathValue "unsafe_path_value" "A value would change the shape of a URL's path or a file's path.",
+        UnsafeHeaderValue "unsafe_header_value" "A value holds a character that a header cannot carry.",
+        HostRefused "host_refused" "A value or a redirect leads off the connection's origin.",
+        TooManyFailures "too_many_failures" "More rows failed than `max_failed`.",
+    }
+    Remote {
+        HttpStatus "http_status" "The API answered with a status that is no success.",
+        ConnectFailed "connect_failed" "The request never left: DNS, connecting or TLS failed.",
+        NoAnswer "no_answer" "A read timed out or lost its connection, on every try.",
+        OutcomeUnknown "outcome_unknown" "A write may have been processed, so it was not sent again.",
+        AnswerRejected "answer_rejected" "`fail_when` held, or `retry_when` still held on the last try.",
+        InvalidAnswer "invalid_answer" "An answer is not in the format or the charset that it should be in.",
+        AnswerTooLarge "answer_too_large" "An answer is larger than its limit.",
+        RateLimited "rate_limited" "The API asked for a pause longer than `max_wait`.",
+        ConnectionDown "connection_down" "100 calls in a row could not connect or got 401.",
+    }
+    System {
+        Io "io_error" "A file could not be read or written.",
+        DiskFull "disk_full" "A disk has no room left.",
+        StateUnavailable "state_unavailable" "The state store or the queue failed.",
+        NewerFormat "newer_format" "Something stored or sent was written by a later version of Rowcrew.",
+        CorruptState "corrupt_state" "Something stored or sent cannot be decoded, or is missing.",
+        WorkerLost "worker_lost" "A task's worker died three times running.",
+        Cancelled "cancelled" "The run was cancelled or interrupted.",
+        Internal "internal" "A fault in Rowcrew itself.",
+    }
+    Warning {
+        RowsFailed "rows_failed" "Rows failed, and the run went on.",
+        RowsSkipped "rows_skipped" "Rows whose outcome is unknown were passed on with null columns.",
+        QuotedColumn "quoted_column" "Double-quoted text is also a column's name.",
+        ColumnClash "column_clash" "A column was renamed because its name was taken.",
+        ExtraFields "extra_fields" "Later answers had fields that the first lacked.",
+        ExtraRecords "extra_records" "An answer had several records, and the first was used.",
+        NoRecords "no_records" "No answer had records, so no columns were learned.",
+        SkippedLines "skipped_lines" "Title lines above a file's header were passed over.",
+        MixedTypes "mixed_types" "A union's column has no exact common type, so it is `json`.",
+    }
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.as_str())
+    }
+}

@@ -1,0 +1,177 @@
+//! The stage graph: all that the scheduler knows of a pipeline.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{Digest, StageId};
+
+/// Stages, each after all that it depends on.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+pub struct Graph {
+    pub stages: Vec<Stage>,
+    /// The pipeline's nodes, each after all that it reads.
+    pub nodes: Vec<NodePlan>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    /// What a worker does with a task. The scheduler does not look at it.
+    pub step: Step,
+    /// The nodes that it works for. The first is the one that `step` applies to.
+    pub nodes: Vec<String>,
+    pub intake: Intake,
+    /// Read one after another, as one stream.
+    pub inputs: Vec<StreamId>,
+    /// Streams that must have ended first, and whose parts every task is given.
+    pub values: Vec<StreamId>,
+    /// Stages that must have succeeded first.
+    pub after: Vec<StageId>,
+    pub outputs: Vec<Output>,
+    /// Covers all that decides its results. A resume keeps the finished tasks of a stage whose fingerprint stands.
+    pub fingerprint: Digest,
+    /// It follows from `notify` ports alone, so it runs in a failed run too.
+    pub aftermath: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// Checks files and secrets before anything is spent.
+    Prepare,
+    /// Cuts a source into slices.
+    Split,
+    /// Surveys a slice's values.
+    Survey,
+    /// Checks later nodes against the first names that a node learned.
+    CheckNames,
+    /// Merges surveys into what the node has learned.
+    Learn,
+    /// Runs a fragment on a source's slice.
+    Read,
+    /// Runs a fragment on rows.
+    Rows,
+    /// Runs a fragment on rows whose answers waited for their types.
+    Settle,
+    /// Makes a Load's staged rows appear, in one step.
+    Publish,
+    /// Runs a fragment on the row that tells how a node ended.
+    Notify,
+}
+
+/// How a stage's input is cut into tasks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Intake {
+    /// No input. One task, and another for as long as the last leaves a cursor.
+    Chain,
+    /// One task a part.
+    Parts,
+    /// Numbered rows, in slices that take about a second.
+    Paced(Pace),
+    /// One task on the first part, if there is one.
+    First,
+    /// One task on all parts, once the input has ended.
+    Gather,
+    /// No input. One task, once this node has ended.
+    NodeEnd(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pace {
+    /// Calls in flight in each worker.
+    pub concurrency: u32,
+    /// Rows a call. Every slice starts at a multiple of it.
+    pub batch: u64,
+    pub most_rows: u64,
+    /// Tasks run one at a time up to this row, so that a changed write is noticed before a new one is sent.
+    pub careful_until: u64,
+}
+
+impl Pace {
+    pub const SLICE_TIME: Duration = Duration::from_secs(1);
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StreamId {
+    pub stage: StageId,
+    pub output: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub node: String,
+    pub content: Content,
+    /// The stream fails at the node's first failed row, while its `error` port goes on.
+    pub fails_with_row: bool,
+}
+
+/// What a stream's parts hold. Only workers look at it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Port(String),
+    Slices,
+    Surveys,
+    /// Surveys that name columns.
+    Names,
+    Learned,
+    Unsettled,
+    Staged,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NodePlan {
+    pub name: String,
+    pub kind: String,
+    /// The node has ended when these have.
+    pub stages: Vec<StageId>,
+    pub on_failure: OnFailure,
+    pub max_failed: Option<MaxFailed>,
+    /// For a source: covers its inline rows or the content of its files.
+    pub content: Option<Digest>,
+    /// For a node whose calls cannot be repeated.
+    pub writes: Option<WritePlan>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WritePlan {
+    /// Covers the request's settings, and how its input rows get their positions.
+    pub request: Digest,
+    /// Covers the settings of the nodes that compute its input.
+    pub upstream: Digest,
+}
+
+/// What `on_error` and a read `error` port together make of a failed row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFailure {
+    Stop,
+    PassOn,
+    Divert,
+    DivertThenFail,
+}
+
+impl OnFailure {
+    pub fn diverts(self) -> bool {
+        matches!(self, Self::Divert | Self::DivertThenFail)
+    }
+
+    pub fn fails_the_run(self) -> bool {
+        matches!(self, Self::Stop | Self::DivertThenFail)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MaxFailed {
+    Count(u64),
+    /// Judged when the node ends.
+    Percent(f64),
+}
+
+impl Graph {
+    pub fn node(&self, name: &str) -> Option<&NodePlan> {
+        self.nodes.iter().find(|node| node.name == name)
+    }
+}

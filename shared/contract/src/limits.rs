@@ -1,0 +1,63 @@
+//! The caps on what Rowcrew reads. Each is a setting, and an error at one names it.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Error};
+
+const MIB: usize = 1 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Limits {
+    /// `MAX_PIPELINE_SIZE`: bytes of a pipeline file, after its aliases are expanded.
+    pub pipeline_bytes: usize,
+    /// `MAX_NESTING`: depth of YAML, JSON, XML and expressions.
+    pub nesting: usize,
+    /// `MAX_ANSWER_SIZE`: bytes of an answer, after decompression.
+    pub answer_bytes: usize,
+    /// `MAX_RECORD_SIZE`: bytes of one record of a file.
+    pub record_bytes: usize,
+    /// `MAX_COLUMNS`: columns of a stream.
+    pub columns: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { pipeline_bytes: 4 * MIB, nesting: 128, answer_bytes: 32 * MIB, record_bytes: 16 * MIB, columns: 10_000 }
+    }
+}
+
+impl Limits {
+    pub fn pipeline_too_large(&self) -> Error {
+        let cause =
+            format!("the pipeline file, with its aliases expanded, is larger than {}", size(self.pipeline_bytes));
+        exceeded(Code::LimitExceeded, cause, "MAX_PIPELINE_SIZE")
+    }
+
+    pub fn too_deep(&self, what: impl Display) -> Error {
+        exceeded(Code::LimitExceeded, format!("{what} has nesting deeper than {}", self.nesting), "MAX_NESTING")
+    }
+
+    pub fn answer_too_large(&self) -> Error {
+        let cause = format!("the answer is larger than {}", size(self.answer_bytes));
+        exceeded(Code::AnswerTooLarge, cause, "MAX_ANSWER_SIZE")
+    }
+
+    pub fn record_too_large(&self, what: impl Display) -> Error {
+        exceeded(Code::LimitExceeded, format!("{what} is larger than {}", size(self.record_bytes)), "MAX_RECORD_SIZE")
+    }
+
+    pub fn too_many_columns(&self, what: impl Display) -> Error {
+        exceeded(Code::LimitExceeded, format!("{what} has more than {} columns", self.columns), "MAX_COLUMNS")
+    }
+}
+
+fn exceeded(code: Code, cause: String, setting: &str) -> Error {
+    Error::new(code, cause).mend(format!("if that is meant, raise the limit ROWCREW_{setting}"))
+}
+
+fn size(bytes: usize) -> String {
+    if bytes.is_multiple_of(MIB) { format!("{} MiB", bytes / MIB) } else { format!("{bytes} bytes") }
+}

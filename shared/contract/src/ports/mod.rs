@@ -1,0 +1,20 @@
+//! The ports: all that the coordinator and the workers know of the world between them.
+
+mod blobs;
+mod folder;
+mod queue;
+mod state;
+
+use std::sync::Arc;
+
+pub use blobs::Blobs;
+pub use folder::{Folder, Folders, NewFile, ReadFile, Secrets};
+pub use queue::{Delivery, Queue, Receipt};
+pub use state::*;
+
+#[derive(Clone)]
+pub struct Ports {
+    pub queue: Arc<dyn Queue>,
+    pub state: Arc<dyn State>,
+    pub blobs: Arc<dyn Blobs>,
+}

@@ -1,0 +1,210 @@
+//! What the state store keeps of a run.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::format::Format;
+use crate::graph::{Graph, WritePlan};
+use crate::ids::{Digest, Generation, RunKey};
+use crate::task::{Finished, Halt};
+use crate::{Error, Limits};
+
+/// A run as users see it. It outlives the run's chunks and journal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub key: RunKey,
+    pub pipeline: String,
+    pub generation: Generation,
+    pub status: Status,
+    pub halt: Option<Halt>,
+    pub started_at: DateTime<Utc>,
+    pub ended_at: Option<DateTime<Utc>>,
+    pub error: Option<Error>,
+    pub warnings: Vec<Error>,
+    pub nodes: IndexMap<String, NodeProgress>,
+    /// Writes that may have been processed, each with its node and row, as of the run's end.
+    pub unknown: Vec<Error>,
+    /// Its chunks and journal are gone, so it cannot be resumed.
+    pub purged: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Succeeded,
+    Failed,
+    Cancelled,
+    /// Never stored: it is how a run reads that is `Running` and that nobody drives.
+    Killed,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Killed => "killed",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NodeProgress {
+    pub kind: String,
+    pub status: NodeStatus,
+    pub counts: Counts,
+    /// The rows that it will have taken in by its end: an estimate while earlier nodes are running.
+    pub rows_expected: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeStatus {
+    Waiting,
+    Running,
+    Succeeded,
+    Failed,
+    /// The run ended before the node could.
+    Stopped,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    pub rows_in: u64,
+    /// The rows that left by any port but `error`; for a node that only writes, the rows written.
+    pub rows_out: u64,
+    pub rows_failed: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.rows_in += other.rows_in;
+        self.rows_out += other.rows_out;
+        self.rows_failed += other.rows_failed;
+    }
+}
+
+/// How a node ended: the content of its `notify` row.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NodeEnd {
+    pub succeeded: bool,
+    pub counts: Counts,
+    pub message: Option<String>,
+}
+
+/// All that a worker needs to rebuild a generation's plan, and a coordinator to drive it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub generation: Generation,
+    pub started_at: DateTime<Utc>,
+    pub submission: Submission,
+    pub graph: Graph,
+    pub history: History,
+}
+
+/// A pipeline as a user hands it in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    /// Where the pipeline file is. The adapter of [`crate::ports::Folders`] gives it meaning.
+    pub path: String,
+    pub text: String,
+    /// As given by `--param`.
+    pub params: BTreeMap<String, String>,
+    pub chunk_rows: Option<u64>,
+    pub limits: Limits,
+    /// What each source's files showed before the run.
+    pub glances: BTreeMap<String, Glance>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize)]
+pub struct Glance {
+    /// The names in the header, for a format that has one.
+    pub header: Option<Vec<String>>,
+    /// Covers the bytes of every file, in order.
+    pub content: Option<Digest>,
+}
+
+/// What earlier generations mean for this one, by node.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+pub struct History {
+    pub retries: BTreeMap<String, Retries>,
+    /// How each node that has sent writes was planned when it sent its first.
+    pub written: BTreeMap<String, WritePlan>,
+    /// What this resume was told to do with writes whose outcome is unknown.
+    pub unknown: Option<UnknownPolicy>,
+}
+
+/// Failures that were recorded before these generations stopped the run, and are tried again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+pub struct Retries {
+    pub any_before: Generation,
+    pub unreachable_before: Generation,
+    /// The last generation that was given an [`UnknownPolicy`].
+    pub unknown_before: Generation,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UnknownPolicy {
+    Skip,
+    Resend,
+}
+
+/// A task as the scheduler committed it. These records are all of the scheduler's lasting state.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TaskRecord {
+    /// The stage's fingerprint, which names it in every generation. With `start` it is the record's key.
+    pub stage: Digest,
+    pub start: u64,
+    /// Rows of a paced stage; parts of any other.
+    pub length: u64,
+    pub generation: Generation,
+    pub attempt: u32,
+    /// Attempts in a row whose worker died with no progress.
+    pub deaths: u32,
+    pub finished: Option<Finished>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LogLine {
+    pub at: DateTime<Utc>,
+    pub level: Level,
+    pub node: Option<String>,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+impl Format for Run {
+    const NAME: &'static str = "run record";
+    const VERSION: u32 = 1;
+}
+
+impl Format for Launch {
+    const NAME: &'static str = "launch record";
+    const VERSION: u32 = 1;
+}
+
+impl Format for TaskRecord {
+    const NAME: &'static str = "task record";
+    const VERSION: u32 = 1;
+}
+
+impl Format for LogLine {
+    const NAME: &'static str = "log line";
+    const VERSION: u32 = 1;
+}

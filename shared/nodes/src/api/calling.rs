@@ -1,0 +1,142 @@
+//! A node that calls out for its rows. It makes requests and judges replies; the runtime owns all that lies
+//! between: slots, limits, budgets, waits, the journal, and stopping.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow::array::ArrayRef;
+use async_trait::async_trait;
+use rowcrew_contract::ids::Digest;
+use rowcrew_contract::journal::Reply;
+use rowcrew_contract::{Error, Result};
+use rowcrew_rows::{Chunk, Column, Survey};
+
+use super::{Output, RunContext};
+
+pub trait Calling: Send + Sync {
+    fn profile(&self) -> &CallProfile;
+
+    /// Reads secrets and certificates, and sends nothing. A worker keeps the caller for the run, with its sockets.
+    fn connect(&self, context: &RunContext) -> Result<Arc<dyn Caller>>;
+
+    /// Turns the calls' ends into rows; `ends` cover `input` in order. If the node `learns`, its main port has the
+    /// columns of `unsettled` instead of its own, and there is a survey.
+    fn finish(&self, context: &RunContext, input: &Chunk, ends: &[CallEnd]) -> Result<(Output, Option<Survey>)>;
+
+    /// The columns that rows wait in until the node has learned. They do not depend on its `Knowledge`.
+    fn unsettled(&self) -> Vec<Column>;
+
+    /// The main port's columns for rows that waited, once `Knowledge` is whole.
+    fn settle(&self, context: &RunContext, rows: &Chunk) -> Result<Vec<ArrayRef>>;
+}
+
+#[derive(Debug, Clone)]
+pub struct CallProfile {
+    /// What a preview calls it when it is skipped.
+    pub method: String,
+    pub effect: Effect,
+    pub concurrency: u32,
+    /// Consecutive rows a call.
+    pub batch: u64,
+    /// A row may become several.
+    pub expands: bool,
+    /// Tries after the first.
+    pub retries: u32,
+    /// The wait before another try, in place of backoff.
+    pub retry_wait: Option<Duration>,
+    pub max_calls: Option<u64>,
+    pub dedupe: bool,
+    /// Covers the settings, params and address that shape a request: no credential, limit or rule on the answer.
+    pub request: Digest,
+    pub limits: OriginLimits,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    /// A write that carries a key by which the API knows it again.
+    IdempotentWrite,
+    Write,
+}
+
+#[derive(Debug, Clone)]
+pub struct OriginLimits {
+    /// The connection's, as `scheme://host:port`.
+    pub origin: String,
+    /// The least time between two calls.
+    pub spacing: Option<Duration>,
+    pub max_in_flight: Option<u32>,
+    pub max_wait: Duration,
+}
+
+pub trait Caller: Send + Sync {
+    /// Looks up the chunk's values, for requests that are then made one at a time as slots come free.
+    fn requests(self: Arc<Self>, input: &Chunk) -> Result<Box<dyn Requests>>;
+
+    /// Pure. It sees replies from the journal too, so that mended rules apply to answers already paid for.
+    fn judge(&self, reply: &Reply) -> Judgement;
+}
+
+pub trait Requests: Send + Sync {
+    /// The request for these rows. An error fails them, and nothing is sent.
+    fn request(&self, rows: Range<usize>) -> Result<Box<dyn Request>>;
+}
+
+#[async_trait]
+pub trait Request: Send + Sync {
+    /// Covers all that is sent but credentials and the idempotency key.
+    fn digest(&self) -> Digest;
+
+    /// One try. No secret is left in a reply's errors, nor in a failed answer.
+    async fn send(&self, hops: &dyn Hops) -> Reply;
+}
+
+/// For a try that takes more than one exchange, as a redirect does.
+#[async_trait]
+pub trait Hops: Send + Sync {
+    /// Waits until the connection's rate limit allows another.
+    async fn next(&self);
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// The API asks all of its callers to wait this long, counted from when the reply came.
+    pub pause: Option<Duration>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verdict {
+    Accept,
+    /// Worth another try, and safe to. The failure is the row's if none is left.
+    Retry(CallFailure),
+    Fail(CallFailure),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CallFailure {
+    pub error: Error,
+    pub processed: Processed,
+    /// It could not connect, or got 401.
+    pub unreachable: bool,
+}
+
+/// Whether the API acted on a call that failed. It decides whether a resume may send a write again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Processed {
+    /// Or the user's settings allow another try.
+    No,
+    Unknown,
+    /// It answered with success, but the answer is of no use.
+    Yes,
+}
+
+/// How the call for some rows ended.
+#[derive(Debug, Clone)]
+pub struct CallEnd {
+    pub rows: Range<usize>,
+    pub reply: Option<Reply>,
+    /// With neither this nor a reply, the rows were skipped: they go on with null columns and have not failed.
+    pub error: Option<Error>,
+}

@@ -1,0 +1,130 @@
+//! The kinds of work that a bound node does. Every method but a call's `send` may block.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, UInt32Array};
+use bytes::Bytes;
+use rowcrew_contract::ids::RunKey;
+use rowcrew_contract::ports::{Folder, Secrets};
+use rowcrew_contract::{Error, Limits, Result};
+use rowcrew_rows::{Chunk, Parameters, RowFailure, Survey};
+
+use super::Calling;
+
+#[derive(Clone)]
+pub enum Work {
+    RowWise(Arc<dyn RowWise>),
+    Reading(Arc<dyn Reading>),
+    Calling(Arc<dyn Calling>),
+    Writing(Arc<dyn Writing>),
+}
+
+/// What a running node may use.
+#[derive(Clone)]
+pub struct RunContext {
+    pub run: RunKey,
+    pub node: String,
+    pub parameters: Parameters,
+    pub limits: Limits,
+    pub folder: Arc<dyn Folder>,
+    pub secrets: Arc<dyn Secrets>,
+}
+
+/// What a node made of a chunk, as it would be under `on_error: continue`: a failed row is on the main port with
+/// its new columns null, or on no port. The runtime takes it off again where failed rows leave by `error`.
+#[derive(Debug, Default)]
+pub struct Output {
+    /// One for each of the node's `ports`.
+    pub ports: Vec<Emitted>,
+    /// By ascending input row, one for a row at most.
+    pub failures: Vec<RowFailure>,
+    pub warnings: Vec<Error>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Emitted {
+    pub columns: Vec<ArrayRef>,
+    pub parents: Parents,
+}
+
+/// Which input row each emitted row came from. Positions, counts and links follow from it.
+#[derive(Debug, Clone)]
+pub enum Parents {
+    /// Every row, in order.
+    Same,
+    /// These rows, ascending.
+    Selection(UInt32Array),
+    /// These rows, ascending, each as often as it has children.
+    Expansion(UInt32Array),
+}
+
+/// Each row's result follows from that row alone.
+pub trait RowWise: Send + Sync {
+    fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output>;
+}
+
+/// A source. It is cut into slices, which any worker can then survey or read.
+pub trait Reading: Send + Sync {
+    /// Hands over the slices from `cursor` on, in order, and gives a new cursor if it stopped before the end.
+    fn split(
+        &self,
+        context: &RunContext,
+        cursor: Option<&[u8]>,
+        most_rows: u64,
+        keep: &mut dyn FnMut(Slice) -> Result<()>,
+    ) -> Result<Split>;
+
+    /// Called only if the node `learns`. The failure is the first that `read` will have, where that is already
+    /// certain, so that a run which would stop at it spends nothing first.
+    fn survey(&self, context: &RunContext, slice: &Slice) -> Result<(Survey, Option<RowFailure>)>;
+
+    fn read(&self, context: &RunContext, slice: &Slice) -> Result<Read>;
+}
+
+#[derive(Debug, Clone)]
+pub struct Slice {
+    /// The rows of the source before it.
+    pub first_row: u64,
+    /// At least one.
+    pub rows: u64,
+    /// Where its bytes are or, if they cannot be read again, the bytes themselves. It is stored, so it has a version.
+    pub content: Bytes,
+}
+
+#[derive(Debug, Default)]
+pub struct Split {
+    pub cursor: Option<Bytes>,
+    pub warnings: Vec<Error>,
+}
+
+#[derive(Debug)]
+pub struct Read {
+    /// All of the slice's rows, with null for a value that failed.
+    pub columns: Vec<ArrayRef>,
+    pub failures: Vec<RowFailure>,
+    /// The `failed_columns` of the failed rows alone: their values as they came.
+    pub failed_rows: Vec<ArrayRef>,
+}
+
+/// A Load. Each chunk is staged by whichever worker has it, and one task then publishes them all.
+pub trait Writing: Send + Sync {
+    /// Fails now if `publish` is bound to. `fresh` is false on a resume, when the target may be this run's own.
+    fn prepare(&self, context: &RunContext, fresh: bool) -> Result<()>;
+
+    /// The bytes are stored, so they have a version. Failed rows are left out of them.
+    fn stage(&self, context: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)>;
+
+    /// It is repeated after a crash, so a target that it marked earlier is this run's own.
+    fn publish(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()>;
+}
+
+/// A Load's staged chunks, in order, and its durable notes.
+pub trait Staged {
+    fn count(&self) -> usize;
+
+    fn get(&mut self, index: usize) -> Result<Bytes>;
+
+    fn mark(&mut self, target: &str) -> Result<()>;
+
+    fn is_marked(&mut self, target: &str) -> Result<bool>;
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{Digest, StageId};
+use crate::{Code, Error};
 
 /// Stages, each after all that it depends on.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
@@ -168,6 +169,26 @@ pub enum MaxFailed {
     Count(u64),
     /// Judged when the node ends.
     Percent(f64),
+}
+
+impl MaxFailed {
+    /// The run's error if that many failed rows are too many. `of` is all of the node's rows, once it has ended.
+    pub fn judge(self, failed: u64, of: Option<u64>) -> Option<Error> {
+        let cause = match (self, of) {
+            (Self::Count(most), _) if failed > most => format!("more rows failed than its `max_failed` of {most}"),
+            (Self::Percent(most), Some(of)) if exceeds(failed, of, most) => {
+                format!("{failed} of {of} rows failed, more than its `max_failed` of {most}%")
+            }
+            _ => return None,
+        };
+        Some(Error::new(Code::TooManyFailures, cause).mend("mend the cause or raise `max_failed`, then resume"))
+    }
+}
+
+/// In whole numbers, so that 7 of 100 is not more than 7%.
+fn exceeds(failed: u64, of: u64, percent: f64) -> bool {
+    const PLACES: u128 = 1_000_000_000;
+    u128::from(failed) * 100 * PLACES > u128::from(of) * (percent * PLACES as f64).round() as u128
 }
 
 impl Graph {

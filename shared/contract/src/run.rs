@@ -111,7 +111,7 @@ pub struct Launch {
 }
 
 /// A pipeline as a user hands it in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 pub struct Submission {
     /// Where the pipeline file is. The adapter of [`crate::ports::Folders`] gives it meaning.
     pub path: String,
@@ -122,6 +122,25 @@ pub struct Submission {
     pub limits: Limits,
     /// What each source's files showed before the run.
     pub glances: BTreeMap<String, Glance>,
+    #[serde(default)]
+    pub preview: Option<Preview>,
+}
+
+/// A test run, which skips every write and keeps one node's rows.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preview {
+    /// `node` or `node.port`. Only what leads to it runs. By default all runs, and the last node is shown.
+    pub node: Option<String>,
+    /// Of each source.
+    pub rows: u64,
+    pub sample: Option<Sample>,
+}
+
+/// Makes a preview's node learn its columns, whatever it declares.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sample {
+    /// The node sends one write.
+    pub send: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize)]

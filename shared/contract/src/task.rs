@@ -70,6 +70,8 @@ pub struct Report {
 pub enum News {
     /// Still running, and this far.
     Progress(Tally),
+    /// It is going to fail, and waits for its calls in flight.
+    Failing(Error),
     Done(Finished),
     /// `error.row.input` counts from the task's first row; the scheduler adds the rows before it.
     Failed {

@@ -83,7 +83,10 @@ impl Reference {
         if let Some(path) = &self.path {
             values = follow(path, &values);
         }
-        if self.reads_column() { Ok(values) } else { rowcrew_rows::Scalar { ty: self.ty, value: values }.repeat(chunk.len()) }
+        if self.reads_column() {
+            return Ok(values);
+        }
+        arrow::compute::take(&values, &arrow::array::UInt32Array::from_value(0, chunk.len()), None).map_err(rowcrew_rows::arrow_error)
     }
 }
 

@@ -146,7 +146,8 @@ impl Lane {
         ledger.using -= 1;
         if ledger.waiting > 0 {
             self.room.notify_waiters();
-        } else if ledger.is_unused() {
+        }
+        if ledger.is_unused() || ledger.has_given_way() {
             self.declare_now.notify_one();
         }
     }
@@ -200,7 +201,11 @@ impl Lane {
     }
 
     pub async fn declaration_due(&self) {
-        let every = if self.ledger.lock().is_trading() { DECLARE_EVERY_WHILE_TRADING } else { DECLARE_EVERY };
+        let every = match &*self.ledger.lock() {
+            ledger if ledger.has_given_way() => return,
+            ledger if ledger.is_trading() => DECLARE_EVERY_WHILE_TRADING,
+            _ => DECLARE_EVERY,
+        };
         let _ = timeout(every.min(self.term / 4), self.declare_now.notified()).await;
     }
 

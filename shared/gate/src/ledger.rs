@@ -27,7 +27,7 @@ pub(crate) struct Ledger {
     pub waiting: u32,
     /// The most calls wanted at once since the last declaration. The count of the moment dips between calls.
     peak_wanted: u32,
-    declared_wanted: u32,
+    declared: Demand,
 
     allowance: Allowance,
     /// When the store may give this holder's share to others, unless it has heard again.
@@ -115,12 +115,17 @@ impl Ledger {
     pub fn note_wanted(&mut self) -> bool {
         let wanted = self.using + self.waiting;
         self.peak_wanted = self.peak_wanted.max(wanted);
-        wanted > self.declared_wanted && self.is_short()
+        wanted > self.declared.wanted && self.is_short()
     }
 
     /// Whether permits are due to pass between this holder and another.
     pub fn is_trading(&self) -> bool {
         self.is_short() || self.share().is_some_and(|share| self.using > share)
+    }
+
+    /// Whether calls beyond this holder's share have ended, and the store has yet to hear that it may pass them on.
+    pub fn has_given_way(&self) -> bool {
+        self.share().is_some_and(|share| self.using <= share && share < self.declared.using)
     }
 
     fn is_short(&self) -> bool {
@@ -143,11 +148,11 @@ impl Ledger {
         let wanted_now = self.using + self.waiting;
         let wanted = if self.limits.is_empty() { wanted_now } else { self.peak_wanted.max(wanted_now) };
         self.peak_wanted = wanted_now;
-        self.declared_wanted = wanted;
         // Calls go on starting during the round trip, so it counts those that may as in flight.
         self.ceiling = self.share().map(|share| share.min(wanted).max(self.using));
         let Limit { spacing, max_in_flight } = self.strictest;
         let demand = Demand { spacing, max_in_flight, using: self.ceiling.unwrap_or(self.using), wanted };
+        self.declared = demand;
         Declaration { demand, is_withdrawal: self.is_unused(), revision: self.revision, made: Instant::now() }
     }
 

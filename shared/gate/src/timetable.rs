@@ -80,3 +80,6 @@ impl Timetable {
         self.block
     }
 }
+
+#[cfg(test)]
+mod tests;

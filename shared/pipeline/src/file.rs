@@ -1,6 +1,7 @@
 //! The top level of a pipeline file.
 
 use indexmap::IndexMap;
+use rowcrew_contract::error::nearest;
 use rowcrew_contract::format::refuse_newer;
 use rowcrew_contract::{Code, Error, Limits, Literal, Result};
 use schemars::JsonSchema;
@@ -69,7 +70,11 @@ impl Pipeline {
         let connections = sections(&root, "connections", "connection", &mut problems);
         let nodes = sections(&root, "nodes", "node", &mut problems);
         problems.extend(nodes.keys().filter(|name| name.contains('.')).map(|name| dotted(name)));
-        if root.get("nodes").is_none_or(|nodes| nodes.entries().is_some_and(IndexMap::is_empty)) {
+        let is_empty = root.get("nodes").is_none_or(|nodes| nodes.entries().is_some_and(IndexMap::is_empty));
+        let misspells_nodes = |error: &Error| {
+            error.code == Code::UnknownKey && matches!(&error.setting[..], [key] if nearest(key, &["nodes"]).is_some())
+        };
+        if is_empty && !problems.iter().any(misspells_nodes) {
             let mend = "add one under `nodes`, as in `customers: { type: source, path: customers.csv }`";
             problems.push(Error::new(Code::MissingSetting, "the pipeline has no nodes").mend(mend).under("nodes"));
         }

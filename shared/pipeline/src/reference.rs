@@ -52,11 +52,12 @@ impl<'a> Table<'a> {
             value => code(value),
         };
         let shapes = shapes(property, self.definitions);
-        let described = std::iter::once(property).chain(shapes.iter().copied().filter(|shape| shape["const"].is_null()));
+        let described =
+            std::iter::once(property).chain(shapes.iter().copied().filter(|shape| shape["const"].is_null()));
         let general = described.filter_map(|schema| schema["description"].as_str()).take(1).map(str::to_owned);
-        let choices = shapes.iter().filter_map(|shape| {
-            Some(format!("{}: {}", code(shape.get("const")?), shape["description"].as_str()?))
-        });
+        let choices = shapes
+            .iter()
+            .filter_map(|shape| Some(format!("{}: {}", code(shape.get("const")?), shape["description"].as_str()?)));
         let meaning = general.chain(choices).collect::<Vec<_>>().join(" ");
         let cells = [format!("`{name}`"), self.type_words(property, true), default, meaning];
         let cells = cells.map(|cell| cell.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|"));

@@ -12,10 +12,10 @@ pub(super) fn scalar(file: &str, tree: &Tree, span: Range<usize>) -> Option<Rang
     let visible = |text: &str| text.chars().filter(|character| !character.is_whitespace()).count();
     let (before, length) = (visible(value.get(..span.start)?), visible(value.get(span)?));
 
-    // A block of text may itself begin with a quote, so the reading that fits is the right one.
     let quote = written.chars().next().filter(|first| matches!(first, '"' | '\''));
-    let mut readings = [quote, None].into_iter().map(|quote| visible_characters(written, quote));
-    let characters = readings.find(|characters| characters.len() == visible(value))?;
+    let characters = visible_characters(written, quote);
+    // The header of a block of text is written, but is no part of the value.
+    let characters = &characters[characters.len().checked_sub(visible(value))?..];
     let end_of_last = characters.last()?.end;
     let start = characters.get(before).map_or(end_of_last, |first| first.start);
     let end = if length == 0 { start } else { characters.get(before + length - 1)?.end };

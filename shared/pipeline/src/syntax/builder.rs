@@ -60,12 +60,16 @@ impl<'a> Builder<'a> {
     }
 
     pub fn alias(&mut self, anchor: usize, bytes: Range<usize>) -> Result<()> {
-        let Some(anchored) = self.anchors.get(&anchor).cloned() else {
+        let Some(mut anchored) = self.anchors.get(&anchor).cloned() else {
             return Err(malformed("this alias is inside the value that it names", "remove it", bytes));
         };
         self.expanded = self.expanded.saturating_add(anchored.size);
         if self.expanded > self.limits.pipeline_bytes {
             return Err(self.limits.pipeline_too_large().spanning(bytes));
+        }
+        // A value's errors point into the anchor, where it can be mended. A key's point here.
+        if matches!(self.open.last(), Some(Open { content: Content::Map { key: None, .. }, .. })) {
+            anchored.tree.bytes = bytes.clone();
         }
         self.check_depth(anchored.height, bytes)?;
         self.add(anchored, NO_ANCHOR)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rowcrew_contract::Error;
 
-use super::malformed;
+use super::{line_starts, malformed};
 
 const QUOTE: &str = "put quotes around the whole value";
 const INDENT: &str = "indent the keys of one mapping, and the items of one list, by the same number of spaces";
@@ -21,11 +21,14 @@ pub(super) fn explain(complaint: &str, text: &str, at: usize) -> Error {
         let mend = format!("{QUOTE}, as in `{{ path: \"score/${{id}}\" }}`");
         return malformed("inside `{ }` or `[ ]`, YAML takes the brace of `${` for its own", mend, at - 1..end);
     }
-    if let Some(tab) = line[..line.len() - line.trim_start().len()].find('\t') {
+    // The parser may point at the value above the tab.
+    let blames_tab = says("a tab") || says("tabs ") || says("tab cannot");
+    let searched = if blames_tab { &text[line_start..] } else { line };
+    if let Some(tab) = indenting_tab(searched) {
         let tab = line_start + tab;
         return malformed("this line is indented with a tab", "indent with spaces", tab..tab + 1);
     }
-    let (cause, mend) = if says("a tab") || says("tabs ") || says("tab cannot") {
+    let (cause, mend) = if blames_tab {
         ("YAML does not allow a tab here", "use spaces")
     } else if says("mapping values are not allowed") && before.contains(": ") {
         ("this unquoted value holds `: `, which YAML takes for another key", QUOTE)
@@ -70,4 +73,9 @@ pub(super) fn explain(complaint: &str, text: &str, at: usize) -> Error {
 pub(super) fn unquoted_template(bytes: Range<usize>) -> Error {
     let mend = format!("{QUOTE}, as in `\"{{{{param.api}}}}\"`");
     malformed("YAML takes an unquoted value that starts with `{` for a mapping", mend, bytes)
+}
+
+fn indenting_tab(text: &str) -> Option<usize> {
+    let mut after_spaces = line_starts(text).map(|start| text.len() - text[start..].trim_start_matches(' ').len());
+    after_spaces.find(|at| text[*at..].starts_with('\t'))
 }

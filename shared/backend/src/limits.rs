@@ -1,0 +1,87 @@
+//! The arithmetic of an origin's limits, apart from any store. Times are nanoseconds by the store's clock.
+
+use std::time::Duration;
+
+/// A live holder's standing at an origin.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Standing {
+    pub holder: i64,
+    pub using: u32,
+    pub wanted: u32,
+    /// The share that it was last told of, and may use until it declares again.
+    pub granted: u32,
+    /// Its place in line, for when there are more holders than permits.
+    pub turn: i64,
+}
+
+/// A holder keeps its place while it waits. Once served, it goes to the back.
+pub fn turn(before: Option<&Standing>, others: &[Standing]) -> i64 {
+    match before {
+        Some(before) if before.wanted > 0 && before.granted == 0 => before.turn,
+        _ => others.iter().map(|other| other.turn + 1).max().unwrap_or(0),
+    }
+}
+
+/// The permits that `asker` may have now: its fair share of `limit`, as far as the others have let go of it.
+pub fn share(limit: u32, asker: &Standing, others: &[Standing]) -> u32 {
+    let taken = others.iter().fold(0, |taken: u32, other| taken.saturating_add(other.granted.max(other.using)));
+    fair_share(limit, asker, others).min(limit.saturating_sub(taken))
+}
+
+/// Equal shares, with what one does not want divided among the rest.
+fn fair_share(limit: u32, asker: &Standing, others: &[Standing]) -> u32 {
+    let mut wanting: Vec<&Standing> = others.iter().chain([asker]).filter(|holder| holder.wanted > 0).collect();
+    if wanting.len() > limit as usize {
+        wanting.sort_by_key(|holder| (holder.turn, holder.holder));
+        return wanting[..limit as usize].iter().any(|holder| holder.holder == asker.holder).into();
+    }
+    wanting.sort_by_key(|holder| (holder.wanted.min(limit), holder.holder));
+    let mut left = limit;
+    for (served, holder) in wanting.iter().enumerate() {
+        let share = holder.wanted.min(left / (wanting.len() - served) as u32);
+        if holder.holder == asker.holder {
+            return share;
+        }
+        left -= share;
+    }
+    0
+}
+
+/// When an origin's next call may start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Timetable {
+    pub now: i64,
+    pub next_start: i64,
+    pub paused_until: i64,
+}
+
+impl Timetable {
+    /// The same timetable, read at `now`. A clock that was set back makes no wait longer.
+    pub fn at(self, now: i64) -> Self {
+        let set_back = (self.now - now).max(0);
+        Self { now, next_start: self.next_start - set_back, paused_until: self.paused_until - set_back }
+    }
+
+    /// Takes `count` starting times, and gives the wait until the first.
+    pub fn reserve(&mut self, count: u32, spacing: Duration) -> Duration {
+        let first = self.now.max(self.next_start).max(self.paused_until);
+        self.next_start = first.saturating_add(nanos(spacing.saturating_mul(count)));
+        duration(first - self.now)
+    }
+
+    pub fn pause(&mut self, wait: Duration) {
+        self.paused_until = self.paused_until.max(self.now.saturating_add(nanos(wait)));
+    }
+
+    pub fn paused_for(&self) -> Duration {
+        duration(self.paused_until - self.now)
+    }
+}
+
+pub fn nanos(duration: Duration) -> i64 {
+    duration.as_nanos().try_into().unwrap_or(i64::MAX)
+}
+
+pub fn duration(nanos: i64) -> Duration {
+    Duration::from_nanos(nanos.try_into().unwrap_or(0))
+}

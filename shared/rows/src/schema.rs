@@ -129,7 +129,6 @@ impl Schema {
         if let Some(exact) = self.names().position(|known| known == name) {
             return Ok(Some(exact));
         }
-        let loose = |name: &str| name.trim().to_lowercase();
         let wanted = loose(name);
         let mut alike = self.names().enumerate().filter(|(_, known)| loose(known) == wanted);
         match (alike.next(), alike.next()) {
@@ -148,6 +147,11 @@ impl Schema {
             found => Ok(found),
         }
     }
+}
+
+/// What is left of a name when case and surrounding spaces do not count.
+pub(crate) fn loose(name: &str) -> String {
+    name.trim().to_lowercase()
 }
 
 #[cfg(test)]

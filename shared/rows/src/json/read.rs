@@ -109,7 +109,8 @@ pub(super) fn written_fields(value: &RawValue) -> Option<Vec<Field<'_>>> {
         }
     }
 
-    (kind(value) == Kind::Object).then(|| serde_json::Deserializer::from_str(value.get()).deserialize_map(Fields).ok())?
+    (kind(value) == Kind::Object)
+        .then(|| serde_json::Deserializer::from_str(value.get()).deserialize_map(Fields).ok())?
 }
 
 fn repeats_a_name(fields: &[Field<'_>]) -> bool {

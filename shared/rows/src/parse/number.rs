@@ -95,3 +95,7 @@ fn any_decimal(text: &str) -> Option<(i128, u8)> {
         Err(_) => Some((rescale(units, 0, u8::try_from(-scale).ok()?)?, 0)),
     }
 }
+
+pub fn is_decimal(text: &str) -> bool {
+    decimal(text).is_some()
+}

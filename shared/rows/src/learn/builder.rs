@@ -1,0 +1,125 @@
+//! Cells into an array.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, BooleanBuilder, Date32Builder, Decimal128Builder, Float64Builder, Int64Builder, NullArray, StringBuilder,
+    TimestampMicrosecondBuilder,
+};
+use arrow::error::ArrowError;
+use rowcrew_contract::Result;
+
+use super::reading::{Misfit, Reading};
+use super::{Cell, Reader};
+use crate::{Type, arrow_error};
+
+#[derive(Debug)]
+pub struct Builder {
+    reader: Reader,
+    values: Values,
+    scratch: String,
+}
+
+#[derive(Debug)]
+enum Values {
+    Null(usize),
+    Text(StringBuilder),
+    Json(StringBuilder),
+    Integer(Int64Builder),
+    Decimal(Decimal128Builder, u8),
+    Float(Float64Builder),
+    Boolean(BooleanBuilder),
+    Date(Date32Builder),
+    Timestamp(TimestampMicrosecondBuilder),
+}
+
+impl Builder {
+    pub(super) fn new(reader: Reader, capacity: usize) -> Self {
+        let texts = || StringBuilder::with_capacity(capacity, capacity * 8);
+        let values = match reader.reading.ty {
+            Type::Pending | Type::Null => Values::Null(0),
+            Type::Text => Values::Text(texts()),
+            Type::Json => Values::Json(texts()),
+            Type::Integer => Values::Integer(Int64Builder::with_capacity(capacity)),
+            ty @ Type::Decimal { scale, .. } => {
+                Values::Decimal(Decimal128Builder::with_capacity(capacity).with_data_type(ty.arrow()), scale)
+            }
+            Type::Float => Values::Float(Float64Builder::with_capacity(capacity)),
+            Type::Boolean => Values::Boolean(BooleanBuilder::with_capacity(capacity)),
+            Type::Date => Values::Date(Date32Builder::with_capacity(capacity)),
+            Type::Timestamp => Values::Timestamp(TimestampMicrosecondBuilder::with_capacity(capacity)),
+        };
+        Self { reader, values, scratch: String::new() }
+    }
+
+    /// Adds one row: the cell's value, or a null if that is an error.
+    #[inline]
+    pub fn push(&mut self, cell: Cell<'_>) -> Result<()> {
+        if cell.is_null() {
+            self.push_null();
+            return Ok(());
+        }
+        self.push_value(cell).inspect_err(|_| self.push_null())
+    }
+
+    pub fn finish(self) -> ArrayRef {
+        match self.values {
+            Values::Null(rows) => Arc::new(NullArray::new(rows)),
+            Values::Text(mut values) | Values::Json(mut values) => Arc::new(values.finish()),
+            Values::Integer(mut values) => Arc::new(values.finish()),
+            Values::Decimal(mut values, _) => Arc::new(values.finish()),
+            Values::Float(mut values) => Arc::new(values.finish()),
+            Values::Boolean(mut values) => Arc::new(values.finish()),
+            Values::Date(mut values) => Arc::new(values.finish()),
+            Values::Timestamp(mut values) => Arc::new(values.finish()),
+        }
+    }
+
+    #[inline]
+    fn push_value(&mut self, cell: Cell<'_>) -> Result<()> {
+        let Self { reader, values, scratch } = self;
+        let reading = &*reader.reading;
+        let refused = |misfit| reader.refusal(cell, misfit);
+        match values {
+            Values::Null(_) => return Err(refused(Misfit::Spelling)),
+            Values::Text(values) => append_text(values, &Reading::text(cell, scratch).map_err(refused)?)?,
+            Values::Json(values) => {
+                reading.json(cell, reader.is_declared, scratch).map_err(refused)?;
+                if scratch == "null" { values.append_null() } else { append_text(values, scratch)? }
+            }
+            Values::Integer(values) => values.append_value(reading.integer(cell, scratch).map_err(refused)?),
+            Values::Decimal(values, scale) => {
+                values.append_value(reading.decimal(cell, *scale, scratch).map_err(refused)?);
+            }
+            Values::Float(values) => values.append_value(reading.float(cell, scratch).map_err(refused)?),
+            Values::Boolean(values) => values.append_value(Reading::boolean(cell).map_err(refused)?),
+            Values::Date(values) => values.append_value(reading.date(cell).map_err(refused)?),
+            Values::Timestamp(values) => values.append_value(reading.timestamp(cell).map_err(refused)?),
+        }
+        Ok(())
+    }
+
+    fn push_null(&mut self) {
+        match &mut self.values {
+            Values::Null(rows) => *rows += 1,
+            Values::Text(values) | Values::Json(values) => values.append_null(),
+            Values::Integer(values) => values.append_null(),
+            Values::Decimal(values, _) => values.append_null(),
+            Values::Float(values) => values.append_null(),
+            Values::Boolean(values) => values.append_null(),
+            Values::Date(values) => values.append_null(),
+            Values::Timestamp(values) => values.append_null(),
+        }
+    }
+}
+
+/// Arrow's builder panics where this fails.
+#[inline]
+pub fn append_text(values: &mut StringBuilder, text: &str) -> Result<()> {
+    let bytes = values.values_slice().len() + text.len();
+    if i32::try_from(bytes).is_err() {
+        return Err(arrow_error(ArrowError::OffsetOverflowError(bytes)));
+    }
+    values.append_value(text);
+    Ok(())
+}

@@ -1,0 +1,222 @@
+//! What is learned of each column from its values.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rowcrew_contract::format::Format;
+use rowcrew_contract::{Limits, Result};
+use serde::{Deserialize, Serialize};
+
+use super::dates::Witnesses;
+use super::looks::Looks;
+use super::reading::spelt;
+use super::shape::Shape;
+use super::{Cell, Point, Spelling};
+use crate::{Column, Declared, Type, parse};
+
+/// The same for the same records, however they were cut into slices.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Survey {
+    /// In the order first met.
+    pub(super) columns: IndexMap<String, Findings>,
+    /// How many of them the first record that had any named.
+    first: usize,
+    records: u64,
+}
+
+impl Format for Survey {
+    const NAME: &'static str = "survey";
+    const VERSION: u32 = 1;
+}
+
+impl Survey {
+    /// Adds the survey of the records that come next.
+    pub fn merge(&mut self, later: &Self) {
+        if self.columns.is_empty() {
+            self.first = later.first;
+        }
+        for (name, findings) in &later.columns {
+            self.columns.entry(name.clone()).or_default().merge(findings, self.records);
+        }
+        self.records += later.records;
+    }
+
+    pub fn has_names(&self) -> bool {
+        !self.columns.is_empty()
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.columns.keys().map(String::as_str)
+    }
+
+    /// The names of the first record that had any. `names` starts with them.
+    pub fn first_names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.names().take(self.first)
+    }
+
+    /// How many records were ended.
+    pub fn records(&self) -> u64 {
+        self.records
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Findings {
+    /// Of the cells of text files.
+    text: Shape,
+    json: Shape,
+    looks: Looks,
+    /// Under a decimal comma: a value such as `1.234` was taken for a whole number.
+    grouped: bool,
+    /// Of a declared decimal: the fewest and the most places.
+    pub places: Option<(u8, u8)>,
+    pub dates: Witnesses,
+}
+
+impl Findings {
+    pub fn column(&self, name: &str) -> Column {
+        let ty = match (self.text.join(self.json).ty(), self.json) {
+            // With no comma among them, `1.234` and `10.100.200.250` may well be no amounts.
+            (Some(Type::Integer | Type::Decimal { scale: 0, .. }), Shape::Empty) if self.grouped => Type::Text,
+            (Some(ty), _) => ty,
+            (None, Shape::Empty | Shape::Strings) => Type::Text,
+            (None, _) => Type::Json,
+        };
+        let lookalike = self.looks.lookalike(name).filter(|_| ty == Type::Text && self.json == Shape::Empty);
+        Column { name: name.into(), ty, lookalike: lookalike.map(Arc::new) }
+    }
+
+    fn merge(&mut self, later: &Self, records_before: u64) {
+        self.text = self.text.join(later.text);
+        self.json = self.json.join(later.json);
+        self.looks.merge(&later.looks);
+        self.grouped = (self.grouped || later.grouped) && self.text != Shape::Any;
+        if let Some(places) = later.places {
+            self.see_places(places);
+        }
+        self.dates.merge(&later.dates, records_before);
+    }
+
+    #[inline]
+    fn see_text(&mut self, text: &str, point: Point, scratch: &mut String) {
+        if self.text == Shape::Any && self.looks.are_none() {
+            return;
+        }
+        let mut shape = Shape::of_text(text);
+        if point == Point::Comma && matches!(shape, Shape::Number(_) | Shape::Any) && text.parse::<i64>().is_err() {
+            self.looks.see(text, Shape::Any, scratch);
+            let plain = point.plain(text, scratch).filter(|_| text == text.trim_ascii());
+            shape = plain.map_or(Shape::Any, Shape::of_number);
+            self.grouped |= plain.is_some_and(|plain| plain.len() < text.len());
+        } else {
+            self.looks.see(text, shape, scratch);
+        }
+        self.text = self.text.join(shape);
+        self.grouped &= self.text != Shape::Any;
+    }
+
+    fn see_places(&mut self, (fewest, most): (u8, u8)) {
+        self.places = Some(self.places.map_or((fewest, most), |known| (known.0.min(fewest), known.1.max(most))));
+    }
+}
+
+/// Makes the survey of consecutive records.
+#[derive(Debug)]
+pub struct Surveyor {
+    survey: Survey,
+    /// One for each column.
+    questions: Vec<Question>,
+    /// Records mostly name their columns in one order, which spares a lookup.
+    likely_next: usize,
+    point: Point,
+    limits: Limits,
+    scratch: String,
+}
+
+/// What is open about a column.
+#[derive(Debug, Clone, Copy)]
+enum Question {
+    Nothing,
+    Type,
+    Scale(Point),
+    DateSpelling,
+}
+
+impl Surveyor {
+    pub fn new(spelling: Spelling, limits: &Limits) -> Self {
+        Self {
+            survey: Survey::default(),
+            questions: Vec::new(),
+            likely_next: 0,
+            point: spelling.point(),
+            limits: *limits,
+            scratch: String::new(),
+        }
+    }
+
+    /// The number by which `see` knows this column. It may be asked again for each record.
+    pub fn column(&mut self, name: &str, declared: Option<&Declared>) -> Result<usize> {
+        let columns = &self.survey.columns;
+        let is_next = columns.get_index(self.likely_next).is_some_and(|(next, _)| next == name);
+        let known = if is_next { Some(self.likely_next) } else { columns.get_index_of(name) };
+        let index = known.map_or_else(|| self.add(name, declared), Ok)?;
+        self.likely_next = index + 1;
+        Ok(index)
+    }
+
+    #[inline]
+    pub fn see(&mut self, column: usize, cell: Cell<'_>) {
+        if cell.is_null() {
+            return;
+        }
+        let findings = &mut self.survey.columns[column];
+        match (self.questions[column], cell) {
+            (Question::Type, Cell::Text(text)) => findings.see_text(text, self.point, &mut self.scratch),
+            (Question::Type, Cell::Json(value)) if findings.json != Shape::Any => {
+                findings.json = findings.json.join(Shape::of_json(value));
+            }
+            (Question::Scale(point), _) => {
+                let Some((text, point)) = spelt(cell, point) else { return };
+                if let Some((_, places)) = point.plain(&text, &mut self.scratch).and_then(parse::decimal) {
+                    findings.see_places((places, places));
+                }
+            }
+            (Question::DateSpelling, Cell::Text(text)) => findings.dates.see(text, self.survey.records),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn end_record(&mut self) {
+        self.fix_first_names();
+        self.survey.records += 1;
+        self.likely_next = 0;
+    }
+
+    pub fn finish(mut self) -> Survey {
+        self.fix_first_names();
+        self.survey
+    }
+
+    #[inline]
+    fn fix_first_names(&mut self) {
+        if self.survey.first == 0 {
+            self.survey.first = self.questions.len();
+        }
+    }
+
+    fn add(&mut self, name: &str, declared: Option<&Declared>) -> Result<usize> {
+        if self.questions.len() >= self.limits.columns {
+            return Err(self.limits.too_many_columns("the data"));
+        }
+        self.questions.push(match declared {
+            None => Question::Type,
+            Some(declared) if !declared.needs_survey(true) => Question::Nothing,
+            Some(declared) => match declared.reading(self.point)? {
+                reading if reading.ty == Type::Date => Question::DateSpelling,
+                reading => Question::Scale(reading.point),
+            },
+        });
+        Ok(self.survey.columns.insert_full(name.into(), Findings::default()).0)
+    }
+}

@@ -88,3 +88,39 @@ fn failed(place: &Path, error: &object_store::Error) -> Error {
         None => state_folder::unavailable(place, error),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conformance::blobs::{Fixture, blobs_suite};
+
+    impl Fixture for tempfile::TempDir {
+        async fn client(&self) -> Arc<dyn Blobs> {
+            Arc::new(ObjectBlobs::local(self.path()).unwrap())
+        }
+    }
+
+    impl Fixture for Arc<InMemory> {
+        async fn client(&self) -> Arc<dyn Blobs> {
+            Arc::new(ObjectBlobs::new(self.clone(), "memory"))
+        }
+    }
+
+    mod in_a_folder {
+        super::blobs_suite!(tempfile::tempdir().unwrap());
+    }
+
+    mod in_memory {
+        super::blobs_suite!(super::Arc::new(super::InMemory::new()));
+    }
+
+    #[tokio::test]
+    async fn removing_a_run_takes_what_a_killed_put_left() {
+        let (folder, run) = (tempfile::tempdir().unwrap(), crate::conformance::key("r"));
+        let (blobs, place) = (folder.client().await, folder.path().join(run.to_string()));
+        blobs.put(&run, "a", "whole".into()).await.unwrap();
+        std::fs::write(place.join("b#1"), "half").unwrap();
+        blobs.remove_run(&run).await.unwrap();
+        assert!(!place.exists());
+    }
+}

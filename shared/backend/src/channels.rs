@@ -136,3 +136,29 @@ impl Drop for Held {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+    use crate::conformance::queue::{Fixture, queue_suite};
+
+    impl Fixture for Arc<Channels> {
+        async fn client(&self) -> Arc<dyn Queue> {
+            self.clone()
+        }
+    }
+
+    queue_suite!(Arc::<Channels>::default());
+
+    #[tokio::test]
+    async fn a_consumer_that_stops_polling_holds_nothing_up() {
+        let queue = Channels::default();
+        let mut idle = queue.tasks(Lane::Calls, 1).await.unwrap();
+        let mut eager = queue.tasks(Lane::Calls, 1).await.unwrap();
+        assert!(idle.next().now_or_never().is_none() && eager.next().now_or_never().is_none());
+        queue.publish_task(Lane::Calls, "task".into()).await.unwrap();
+        assert_eq!(eager.next().now_or_never().flatten().unwrap().body, "task");
+    }
+}

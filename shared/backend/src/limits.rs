@@ -85,3 +85,68 @@ pub fn nanos(duration: Duration) -> i64 {
 pub fn duration(nanos: i64) -> Duration {
     Duration::from_nanos(nanos.try_into().unwrap_or(0))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Declares as a store would, and gives the share.
+    fn declare(limit: u32, all: &mut [Standing], asker: usize) -> u32 {
+        let others = [&all[..asker], &all[asker + 1..]].concat();
+        all[asker].turn = turn(Some(&all[asker]), &others);
+        all[asker].granted = share(limit, &all[asker], &others);
+        all[asker].granted
+    }
+
+    fn holders(wants: &[u32]) -> Vec<Standing> {
+        wants
+            .iter()
+            .zip(0..)
+            .map(|(wanted, holder)| Standing { holder, wanted: *wanted, ..Standing::default() })
+            .collect()
+    }
+
+    #[test]
+    fn shares_settle_evenly_and_use_the_whole_limit() {
+        for (limit, wants, shares) in [
+            (8, &[3][..], &[3][..]),
+            (5, &[9, 9], &[2, 3]),
+            (10, &[50, 1, 0, 20], &[4, 1, 0, 5]),
+            (0, &[1], &[0]),
+            (u32::MAX, &[u32::MAX, 1], &[u32::MAX - 1, 1]),
+        ] {
+            let mut all = holders(wants);
+            let mut round = || (0..wants.len()).map(|asker| declare(limit, &mut all, asker)).collect::<Vec<_>>();
+            round();
+            assert_eq!(round(), shares, "{limit} among {wants:?}");
+        }
+    }
+
+    #[test]
+    fn in_any_order_the_limit_holds_and_nobody_starves() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _case in 0..200 {
+            let limit = random.u32(1..8);
+            let mut all = holders(&(0..random.usize(1..6)).map(|_| random.u32(1..12)).collect::<Vec<_>>());
+            let mut served = vec![0; all.len()];
+            for _step in 0..500 {
+                let asker = random.usize(..all.len());
+                all[asker].using = random.u32(..=all[asker].using);
+                let granted = declare(limit, &mut all, asker);
+                served[asker] += granted.saturating_sub(all[asker].using);
+                all[asker].using = all[asker].using.max(granted);
+                assert!(all.iter().map(|holder| holder.using).sum::<u32>() <= limit, "{limit}: {all:?}");
+            }
+            assert!(served.iter().all(|calls| *calls >= 3), "{limit}: {served:?}");
+        }
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_makes_no_wait_longer() {
+        let mut timetable = Timetable::default().at(1_000);
+        timetable.pause(duration(50));
+        assert_eq!(timetable.at(1_020).paused_for(), duration(30));
+        assert_eq!(timetable.at(100).paused_for(), duration(50));
+        assert_eq!(timetable.at(100).reserve(1, Duration::ZERO), duration(50));
+    }
+}

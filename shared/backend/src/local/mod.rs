@@ -4,6 +4,8 @@ mod drafts;
 mod find;
 mod new_file;
 mod secrets;
+#[cfg(all(test, unix))]
+mod tests;
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};

@@ -10,6 +10,8 @@ mod open;
 mod runs;
 mod shared_reads;
 mod store;
+#[cfg(test)]
+mod tests;
 mod throttle;
 mod writer;
 

@@ -4,7 +4,8 @@ mod drafts;
 mod find;
 mod new_file;
 mod secrets;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::fs::{self, File, Metadata};

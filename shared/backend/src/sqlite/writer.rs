@@ -19,8 +19,10 @@ pub enum Access {
     Durable,
 }
 
+type Jobs = Sender<Box<dyn Job>>;
+
 pub struct Writer {
-    running: Option<(Sender<Box<dyn Job>>, JoinHandle<()>)>,
+    running: Option<(Jobs, JoinHandle<()>)>,
 }
 
 impl Writer {

@@ -51,11 +51,7 @@ impl Reference {
             None
         } else {
             ty = type_inside(ty, name)?;
-            let path = JsonPath::parse(path.strip_prefix('.').unwrap_or(path)).map_err(|mut error| {
-                error.code = Code::InvalidTemplate;
-                error
-            })?;
-            Some(path).filter(|_| ty == Type::Json)
+            Some(parse_path(path)?).filter(|_| ty == Type::Json)
         };
         Ok(Self { origin, path, ty, source: source.to_owned(), span })
     }
@@ -83,10 +79,7 @@ impl Reference {
         if let Some(path) = &self.path {
             values = follow(path, &values);
         }
-        if self.reads_column() {
-            return Ok(values);
-        }
-        arrow::compute::take(&values, &arrow::array::UInt32Array::from_value(0, chunk.len()), None).map_err(rowcrew_rows::arrow_error)
+        crate::eval::repeated(values, chunk.len())
     }
 }
 
@@ -109,9 +102,7 @@ impl Origin {
             },
             Namespace::Variable => unset(format!("nothing sets the variable `{name}`"), "read a param or a column instead"),
             Namespace::Item => unset("there is no `item` outside a loop".into(), "read a column of the row instead"),
-            Namespace::Node => {
-                unset("`$('…')` cannot read another node's rows here".into(), "carry the column along in the stream")
-            }
+            Namespace::Node => Err(no_other_nodes()),
         }
     }
 
@@ -142,7 +133,7 @@ impl Namespace {
 }
 
 /// A name may itself hold dots and brackets, so the longest known one wins. Backticks say where it ends.
-fn split_path<'a>(space: Namespace, text: &'a str, scope: &Scope) -> (&'a str, &'a str) {
+pub(crate) fn split_path<'a>(space: Namespace, text: &'a str, scope: &Scope) -> (&'a str, &'a str) {
     if space.knows(text, scope) {
         return (text, "");
     }
@@ -152,6 +143,15 @@ fn split_path<'a>(space: Namespace, text: &'a str, scope: &Scope) -> (&'a str, &
     let cuts: Vec<usize> = text.match_indices(['.', '[']).map(|(at, _)| at).take(scope.limits.nesting).collect();
     let known = cuts.iter().rev().find(|cut| space.knows(&text[..**cut], scope));
     text.split_at(known.copied().unwrap_or(text.len()))
+}
+
+pub(crate) fn parse_path(path: &str) -> Result<JsonPath> {
+    JsonPath::parse(path.strip_prefix('.').unwrap_or(path))
+}
+
+pub(crate) fn no_other_nodes() -> Error {
+    Error::new(Code::UnknownVariable, "`$('…')` cannot read another node's rows here")
+        .mend("carry the column along in the stream")
 }
 
 /// The type of what a path finds in a value of `ty`.

@@ -1,0 +1,90 @@
+//! Joining and matching text.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringBuilder};
+use arrow::compute::kernels::comparison;
+use arrow::error::ArrowError;
+use rowcrew_contract::{Code, Error, Limits, Result};
+use rowcrew_rows::text::TextWriter;
+use rowcrew_rows::{Type, arrow_error};
+
+use super::compare::Operand;
+use super::{Faults, at};
+use crate::library::narrowing;
+use crate::term::{Joining, Term};
+
+const KEY_SEPARATOR: char = '\u{1}';
+const KEY_ESCAPE: char = '\u{2}';
+
+/// `write` gets an empty buffer for each row, and tells whether the row has a value.
+pub fn build_texts(rows: usize, mut write: impl FnMut(usize, &mut String) -> bool) -> Result<ArrayRef> {
+    let (mut built, mut text) = (StringBuilder::with_capacity(rows, rows * 8), String::new());
+    for row in 0..rows {
+        text.clear();
+        let has_value = write(row, &mut text);
+        fits_a_column(built.values_slice().len() + text.len())?;
+        built.append_option(has_value.then_some(&text));
+    }
+    Ok(Arc::new(built.finish()))
+}
+
+pub fn fits_a_column(bytes: usize) -> Result<()> {
+    i32::try_from(bytes).map(drop).map_err(|_| arrow_error(ArrowError::OffsetOverflowError(bytes)))
+}
+
+pub fn join(how: Joining, terms: &[Term], values: &[ArrayRef], rows: usize, limits: &Limits, faults: &mut Faults) -> Result<ArrayRef> {
+    let writers: Vec<_> = terms.iter().zip(values).map(|(term, values)| (TextWriter::new(term.ty, values), values.len())).collect();
+    let mut scratch = String::new();
+    build_texts(rows, |row, text| {
+        let mut parts = writers.iter().map(|(writer, len)| (writer, at(*len, row)));
+        let separator = if how == Joining::Separated { parts.next() } else { None };
+        if separator.is_some_and(|(writer, row)| writer.is_null(row)) {
+            return false;
+        }
+        let mut is_first = true;
+        for (writer, place) in parts {
+            match (how, writer.is_null(place)) {
+                (Joining::Strict, true) => return false,
+                (Joining::CacheKey, is_null) => {
+                    text.extend((!is_first).then_some(KEY_SEPARATOR));
+                    scratch.clear();
+                    writer.write(place, &mut scratch);
+                    push_key_part((!is_null).then_some(&scratch), text);
+                }
+                (_, true) => continue,
+                (_, false) => {
+                    separator.iter().filter(|_| !is_first).for_each(|(writer, row)| writer.write(*row, text));
+                    writer.write(place, text);
+                }
+            }
+            is_first = false;
+            if text.len() > limits.record_bytes {
+                return faults.keep::<()>(row, Err(limits.record_too_large("the text"))).is_some();
+            }
+        }
+        true
+    })
+}
+
+/// Keys are stored, so this escaping is a format: it must not change.
+fn push_key_part(part: Option<&str>, key: &mut String) {
+    let Some(part) = part else { return key.extend([KEY_ESCAPE, '0']) };
+    for character in part.chars() {
+        match character {
+            KEY_SEPARATOR => key.extend([KEY_ESCAPE, '1']),
+            KEY_ESCAPE => key.extend([KEY_ESCAPE, '2']),
+            plain => key.push(plain),
+        }
+    }
+}
+
+pub fn like(any_case: bool, operands: &[ArrayRef], rows: usize, faults: &mut Faults) -> Result<ArrayRef> {
+    let kernel = if any_case { comparison::ilike } else { comparison::like };
+    narrowing(operands, rows, &Type::Boolean.arrow(), faults, &|operands, _| {
+        match kernel(&Operand(operands[0].clone()), &Operand(operands[1].clone())) {
+            Ok(matches) => Ok(Arc::new(matches)),
+            Err(_) => Err(Error::new(Code::ExpressionFailed, "the pattern is too long").mend("use CONTAINS instead")),
+        }
+    })
+}

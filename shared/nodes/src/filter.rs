@@ -1,0 +1,73 @@
+//! `filter`: parts a stream by one condition.
+
+use std::sync::Arc;
+
+use arrow::array::UInt32Array;
+use rowcrew_contract::{Error, Result};
+use rowcrew_expr::{Condition, Scope, Test};
+use rowcrew_rows::Chunk;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{BindContext, Bound, Emitted, Group, MAIN_PORT, Node, NodeType, Output, Parents, RowWise, RunContext, Work};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Filter {
+    /// The condition that a row must meet to be kept: an expression such as `total > 100`, or rules. Null counts as
+    /// false.
+    #[serde(rename = "where")]
+    condition: Condition,
+}
+
+impl NodeType for Filter {
+    const NAME: &'static str = "filter";
+    const SUMMARY: &'static str = "Keeps the rows that meet a condition. They leave by `out`, and the others by \
+        `rejected`. A row for which the condition fails leaves by neither.";
+    const GROUP: Group = Group::Processing;
+
+    type Settings = (Self,);
+
+    fn new((filter,): Self::Settings) -> Self {
+        filter
+    }
+}
+
+impl Node for Filter {
+    fn ports(&self) -> Vec<String> {
+        vec![MAIN_PORT.into(), "rejected".into()]
+    }
+
+    fn bind(&self, context: &mut BindContext) -> Option<Bound> {
+        let test = bind_condition(&self.condition, context, |error| error.under("where"))?;
+        Some(Bound::new(vec![context.input.clone(); 2], Work::RowWise(Arc::new(Keep(test)))))
+    }
+}
+
+struct Keep(Test);
+
+impl RowWise for Keep {
+    fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output> {
+        let (holds, mut failures) = self.0.evaluate(input, &context.parameters)?;
+        let (kept, mut rejected): (Vec<u32>, Vec<u32>) = (0..input.len() as u32).partition(|row| holds.value(*row as usize));
+        rejected.retain(|row| failures.binary_search_by_key(&(*row as usize), |failure| failure.row).is_err());
+        failures.iter_mut().for_each(|failure| failure.error.setting.insert(0, "where".into()));
+        Ok(Output { ports: vec![selection(input, kept)?, selection(input, rejected)?], failures, warnings: Vec::new() })
+    }
+}
+
+/// Reports the condition's problem or warnings, each under the setting that `place` puts it in.
+pub(crate) fn bind_condition(condition: &Condition, context: &mut BindContext, place: impl Fn(Error) -> Error) -> Option<Test> {
+    let scope = Scope { schema: context.input, parameters: context.parameters, limits: context.limits };
+    let test = condition.bind(&scope).map_err(|error| context.problems.push(place(error))).ok()?;
+    context.warnings.extend(test.warnings().iter().cloned().map(place));
+    Some(test)
+}
+
+/// These rows of the input, which ascend.
+pub(crate) fn selection(input: &Chunk, rows: Vec<u32>) -> Result<Emitted> {
+    if rows.len() == input.len() {
+        return Ok(Emitted { columns: input.columns.clone(), parents: Parents::Same });
+    }
+    let rows = UInt32Array::from(rows);
+    Ok(Emitted { columns: input.take_columns(&rows)?, parents: Parents::Selection(rows) })
+}

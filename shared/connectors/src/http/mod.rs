@@ -1,1 +1,20 @@
-//! HTTP.
+//! HTTP: a connection, the request that a row makes, and one try of it. When to try, and how often, is not decided here.
+
+mod auth;
+mod charset;
+mod client;
+mod connection;
+mod escape;
+mod origin;
+mod redact;
+mod request;
+mod send;
+mod session;
+mod settings;
+
+pub use charset::decode;
+pub use connection::{Connection, header_name};
+pub use request::{Batching, Prepared, RequestSettings, RequestTemplate, Sends, Values};
+pub use send::{UNKEPT_HEADERS, is_success, status_line};
+pub use session::{Access, Session};
+pub use settings::ConnectionSettings;

@@ -1,0 +1,268 @@
+//! One try of a request: its redirects, its capped body, and whether it can have arrived.
+
+use std::error::Error as StdError;
+
+use bytes::{Bytes, BytesMut};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
+use reqwest::{Method, Response, StatusCode};
+use rowcrew_contract::journal::{Answer, Reply};
+use rowcrew_contract::{Code, Error};
+use url::Url;
+
+use super::origin::{Reach, authority};
+use super::session::Session;
+
+const MOST_REDIRECTS: usize = 10;
+/// The status of a failed answer says enough, so its body is cut here instead of being refused.
+const FAILED_BODY_BYTES: usize = 1 << 20;
+
+/// Response headers that are not kept: a credential, and bulk that says nothing about the answer.
+pub const UNKEPT_HEADERS: &[&str] = &[
+    "set-cookie",
+    "alt-svc",
+    "connection",
+    "content-security-policy",
+    "content-security-policy-report-only",
+    "keep-alive",
+    "nel",
+    "permissions-policy",
+    "report-to",
+    "reporting-endpoints",
+    "strict-transport-security",
+    "transfer-encoding",
+];
+
+/// A request with all of its credentials. Header values marked sensitive stay on the connection's origin.
+#[derive(Clone)]
+pub struct Outgoing {
+    pub method: Method,
+    pub url: Url,
+    pub reach: Reach,
+    pub headers: HeaderMap,
+    pub body: Option<Bytes>,
+    pub body_has_secret: bool,
+}
+
+enum Step {
+    Done(Reply),
+    Redirect(Box<Outgoing>),
+}
+
+impl Session {
+    /// `pace` is awaited before each redirect is followed. The reply's errors, and its answer unless that is a
+    /// success, hold no secret.
+    pub async fn send<F: Future<Output = ()>>(&self, request: &Outgoing, pace: impl Fn() -> F) -> Reply {
+        let mut step = self.exchange(request, MOST_REDIRECTS).await;
+        let mut left = MOST_REDIRECTS;
+        let mut reply = loop {
+            match step {
+                Step::Done(reply) => break reply,
+                Step::Redirect(next) => {
+                    pace().await;
+                    left -= 1;
+                    step = Box::pin(self.exchange(&next, left)).await;
+                }
+            }
+        };
+        if !matches!(&reply, Reply::Answered(answer) if is_success(answer.status)) {
+            self.redactor.reply(&mut reply);
+        }
+        reply
+    }
+
+    async fn exchange(&self, request: &Outgoing, redirects_left: usize) -> Step {
+        let client = match self.clients.for_url(&request.url) {
+            Ok(client) => client,
+            Err(error) => return Step::Done(Reply::NotSent(error)),
+        };
+        let exchange = async {
+            let response = match client.execute(self.addressed(request)).await {
+                Ok(response) => response,
+                Err(error) => return Step::Done(failed(&error, &request.url)),
+            };
+            let status = response.status();
+            match self.redirect(request, &response, redirects_left) {
+                Ok(Some(next)) => Step::Redirect(Box::new(next)),
+                Ok(None) => Step::Done(self.read(request, response).await),
+                Err(error) => Step::Done(Reply::Unusable { status: status.as_u16(), error }),
+            }
+        };
+        let timeout = self.clients.timeout();
+        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| {
+            let timeout = humantime::format_duration(timeout);
+            let cause =
+                format!("no whole answer came from {} within the timeout of {timeout}", authority(&request.url));
+            Step::Done(Reply::Lost(Error::new(Code::NoAnswer, cause).mend("raise `timeout` if the API is this slow")))
+        })
+    }
+
+    fn addressed(&self, request: &Outgoing) -> reqwest::Request {
+        let mut url = request.url.clone();
+        let headers = match request.reach {
+            Reach::Own => {
+                self.add_key(&mut url);
+                request.headers.clone()
+            }
+            Reach::Other => {
+                let public = request.headers.iter().filter(|(_, value)| !value.is_sensitive());
+                public.map(|(name, value)| (name.clone(), value.clone())).collect()
+            }
+        };
+        let mut addressed = reqwest::Request::new(request.method.clone(), url);
+        *addressed.headers_mut() = headers;
+        *addressed.body_mut() = request.body.clone().map(Into::into);
+        addressed
+    }
+
+    /// The request that a read's redirect asks for.
+    fn redirect(&self, request: &Outgoing, response: &Response, left: usize) -> Result<Option<Outgoing>, Error> {
+        let status = response.status();
+        if self.clients.writes() || !matches!(status.as_u16(), 301 | 302 | 303 | 307 | 308) {
+            return Ok(None);
+        }
+        let location = response.headers().get(LOCATION).and_then(|location| str::from_utf8(location.as_bytes()).ok());
+        let Some(url) = location.and_then(|location| request.url.join(location).ok()) else { return Ok(None) };
+        let reach = self.connection.origins.reach(&url, "a redirect")?;
+        if left == 0 {
+            let cause = format!("the API answered {status} again after {MOST_REDIRECTS} redirects");
+            return Err(Error::new(Code::HttpStatus, cause).mend("check `base_url`, `path` and the credentials"));
+        }
+        let mut next = Outgoing { url, reach, ..request.clone() };
+        // Only a 303 asks for a GET. A safe POST that lost its body would be another question.
+        if status == StatusCode::SEE_OTHER && next.method != Method::HEAD {
+            (next.method, next.body, next.body_has_secret) = (Method::GET, None, false);
+            next.headers.remove(CONTENT_TYPE);
+            next.headers.remove(reqwest::header::CONTENT_LENGTH);
+        }
+        next.keeps_secrets().map(|()| Some(next))
+    }
+
+    async fn read(&self, request: &Outgoing, mut response: Response) -> Reply {
+        let status = response.status().as_u16();
+        let headers = header_lines(response.headers());
+        let answered = |body| Reply::Answered(Answer { status, headers, body });
+        if request.method == Method::HEAD || status == 204 {
+            return answered(Bytes::new());
+        }
+        let most = self.limits.answer_bytes;
+        let too_large = || Reply::Unusable { status, error: self.limits.answer_too_large() };
+        if is_success(status) && response.content_length().is_some_and(|length| length > most as u64) {
+            return too_large();
+        }
+        // Copied, because a slice of the socket's buffer would keep all of that buffer alive.
+        let mut body = BytesMut::new();
+        loop {
+            match response.chunk().await {
+                Ok(None) => break,
+                Ok(Some(chunk)) if !is_success(status) => {
+                    body.extend_from_slice(&chunk);
+                    if body.len() > FAILED_BODY_BYTES.min(most) {
+                        break;
+                    }
+                }
+                Ok(Some(chunk)) if body.len() + chunk.len() > most => return too_large(),
+                Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+                Err(_) if !is_success(status) => break,
+                Err(error) if is_corrupt(&error) => {
+                    let cause = format!("the answer is not compressed as it declares: {}", root_cause(&error));
+                    let mend = "set the header `Accept-Encoding: identity`";
+                    return Reply::Unusable { status, error: Error::new(Code::InvalidAnswer, cause).mend(mend) };
+                }
+                Err(error) => return lost(&error, &request.url),
+            }
+        }
+        answered(body.freeze())
+    }
+}
+
+impl Outgoing {
+    pub(super) fn keeps_secrets(&self) -> Result<(), Error> {
+        if self.reach == Reach::Own || !self.body_has_secret {
+            return Ok(());
+        }
+        let cause = format!("the body holds a secret, and would go to {}", authority(&self.url));
+        Err(Error::new(Code::HostRefused, cause).mend("give that host a connection of its own"))
+    }
+}
+
+pub fn is_success(status: u16) -> bool {
+    (200..300).contains(&status)
+}
+
+/// `404 Not Found`.
+pub fn status_line(status: u16) -> String {
+    match StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()) {
+        Some(reason) => format!("{status} {reason}"),
+        None => status.to_string(),
+    }
+}
+
+fn header_lines(headers: &HeaderMap) -> String {
+    let kept = || headers.iter().filter(|(name, _)| !UNKEPT_HEADERS.contains(&name.as_str()));
+    let mut lines = String::with_capacity(kept().map(|(name, value)| name.as_str().len() + value.len() + 3).sum());
+    for (name, value) in kept() {
+        lines.extend([name.as_str(), ": "]);
+        match str::from_utf8(value.as_bytes()) {
+            Ok(text) => lines.push_str(text),
+            // HTTP's old default, ISO 8859-1.
+            Err(_) => lines.extend(value.as_bytes().iter().copied().map(char::from)),
+        }
+        lines.push('\n');
+    }
+    lines
+}
+
+fn failed(error: &reqwest::Error, url: &Url) -> Reply {
+    let tls = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>());
+    let mend = match tls {
+        Some(tls) if refuses_certificate(tls) => "check the connection's `client_cert` and `client_key`",
+        _ if error.is_builder() => "check the length and the characters of the URL",
+        _ if !error.is_connect() => return lost(error, url),
+        Some(rustls::Error::InvalidCertificate(_)) => "check the host's name, or name its authority in `ca_file`",
+        _ => "check `base_url`, any `proxy`, and that the API is up",
+    };
+    let cause = format!("cannot connect to {}: {}", authority(url), root_cause(error));
+    Reply::NotSent(Error::new(Code::ConnectFailed, cause).mend(mend))
+}
+
+fn lost(error: &reqwest::Error, url: &Url) -> Reply {
+    let cause = format!("the connection to {} broke before a whole answer came: {}", authority(url), root_cause(error));
+    Reply::Lost(Error::new(Code::NoAnswer, cause).mend("resume when the API is well again"))
+}
+
+/// In TLS 1.3 a server refuses a client's certificate after the client has begun to send, and reads none of it.
+fn refuses_certificate(error: &rustls::Error) -> bool {
+    use rustls::AlertDescription::*;
+    matches!(
+        error,
+        rustls::Error::AlertReceived(
+            CertificateRequired
+                | BadCertificate
+                | UnknownCA
+                | CertificateExpired
+                | CertificateRevoked
+                | CertificateUnknown
+                | UnsupportedCertificate
+        )
+    )
+}
+
+/// The decompressor's errors come bare, and the socket's inside one of hyper's.
+fn is_corrupt(error: &reqwest::Error) -> bool {
+    error.source().is_some_and(|cause| cause.is::<std::io::Error>())
+}
+
+/// The innermost cause. The outer ones say little, and hold the whole URL.
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    causes(error).skip(1).last().map_or_else(|| "no cause is known".to_owned(), ToString::to_string)
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+    std::iter::successors(Some(error as &(dyn StdError + 'static)), |&error| {
+        // An `io::Error`'s `source` skips the error that it wraps.
+        match error.downcast_ref::<std::io::Error>() {
+            Some(io) => io.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
+    })
+}

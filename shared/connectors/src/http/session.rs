@@ -20,6 +20,8 @@ use super::redact::Redactor;
 use super::request::{RequestTemplate, append_query};
 
 const LARGEST_PEM: u64 = 16 << 20;
+/// A shorter one is a stand-in such as `test`, and masking it would only garble messages.
+const SHORTEST_PLAIN_CREDENTIAL: usize = 8;
 
 /// Where a session reads its secrets and files.
 pub struct Access<'a> {
@@ -109,7 +111,7 @@ impl Vault<'_> {
 
     /// As `reveal`, for a credential, which is kept out of messages even if it is written in plain text.
     fn hide(&mut self, guarded: &Guarded) -> Result<String> {
-        self.hidden.extend(guarded.plain());
+        self.hidden.extend(guarded.plain().filter(|text| text.len() >= SHORTEST_PLAIN_CREDENTIAL));
         self.reveal(guarded)
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rowcrew_contract::Result;
 use rowcrew_contract::ids::Digest;
+use rowcrew_rows::{Chunk, Parameters};
 
 use super::pieces::{Filler, Values};
 use crate::http::connection::header_value;
@@ -17,6 +18,11 @@ pub struct Prepared {
 }
 
 impl Session {
+    /// Looks up all that the chunk's requests read.
+    pub fn values(&self, chunk: &Chunk, parameters: &Parameters) -> Result<Values> {
+        self.template.sources.values(chunk, parameters)
+    }
+
     /// `site` names the run and the node. With the rows' positions it makes the idempotency key.
     pub fn prepare(&self, values: &Values, rows: Range<usize>, site: Digest) -> Result<Prepared> {
         let sources = &self.template.sources;

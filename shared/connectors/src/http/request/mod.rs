@@ -23,7 +23,6 @@ use rowcrew_contract::ids::Digest;
 use rowcrew_contract::{Code, Error, Literal, Result};
 use rowcrew_expr::Scope;
 use rowcrew_pipeline::Secret;
-use rowcrew_rows::{Chunk, Parameters};
 pub use settings::RequestSettings;
 use target::Target;
 pub(super) use target::append_query;
@@ -151,11 +150,6 @@ impl RequestTemplate {
         };
         template.digest = template.describe(sends, scope);
         Some(template)
-    }
-
-    /// Looks up all that the chunk's requests read.
-    pub fn values(&self, chunk: &Chunk, parameters: &Parameters) -> Result<Values> {
-        self.sources.values(chunk, parameters)
     }
 
     pub(super) fn secret_names(&self) -> impl Iterator<Item = &str> {

@@ -1,0 +1,34 @@
+//! Names for added columns, such that none replaces another.
+
+use std::collections::HashSet;
+
+use rowcrew_contract::{Code, Error};
+use rowcrew_rows::{Column, Schema};
+
+pub struct Naming<'a> {
+    taken: HashSet<String>,
+    warnings: &'a mut Vec<Error>,
+}
+
+impl<'a> Naming<'a> {
+    pub fn new(input: &Schema, warnings: &'a mut Vec<Error>) -> Self {
+        Self { taken: input.names().map(str::to_owned).collect(), warnings }
+    }
+
+    /// A column whose name is taken becomes `name_2`, with a warning that ends in `mend`.
+    pub fn place(&mut self, mut columns: Vec<Column>, prefix: &str, mend: &str) -> Vec<Column> {
+        for column in &mut columns {
+            column.name.insert_str(0, prefix);
+        }
+        // All that can keep their names do so first: an answer's own `id_2` is not pushed aside by its `id`.
+        let clashing: Vec<_> = columns.iter_mut().filter(|column| !self.taken.insert(column.name.clone())).collect();
+        for column in clashing {
+            let mut numbered = (2..).map(|number| format!("{}_{number}", column.name));
+            let free = numbered.find(|name| self.taken.insert(name.clone())).unwrap_or_default();
+            let cause = format!("there is a column `{}` already, so the new one is `{free}`", column.name);
+            self.warnings.push(Error::new(Code::ColumnClash, cause).mend(mend));
+            column.name = free;
+        }
+        columns
+    }
+}

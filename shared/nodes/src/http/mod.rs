@@ -1,0 +1,113 @@
+//! What the HTTP nodes share: their common settings, the judging of replies, and the reading of records.
+
+mod caller;
+mod columns;
+mod records;
+mod retry;
+mod rules;
+
+use std::sync::Arc;
+
+pub use columns::{AnswerColumns, AnswerSettings};
+use retry::Policy;
+use rowcrew_connectors::http::{RequestSettings, RequestTemplate, Sends};
+use rowcrew_contract::{Code, Error, Result};
+use rowcrew_expr::{Condition, Scope};
+use rowcrew_pipeline::{OneOrMany, Span};
+use rowcrew_rows::RowFailure;
+pub use rules::BodyUse;
+use rules::Rules;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{BindContext, CallEnd, CallProfile, Effect, OriginLimits};
+
+const CONCURRENCY: u32 = 4;
+const MOST_CONCURRENCY: u32 = 16;
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct CallSettings {
+    /// Calls in flight for this node in each worker process, from 1 to 16. The default is 4.
+    pub concurrency: Option<u32>,
+    /// The most calls that this node may make in a run. At it the run stops, and can be resumed.
+    pub max_calls: Option<u64>,
+    /// How often a call is tried again, where that is safe. The default is the connection's.
+    pub retries: Option<u32>,
+    /// A fixed wait before another try, in place of a growing one.
+    pub retry_wait: Option<Span>,
+    /// Set it to `false` if a 503 may follow a write that was processed. Such a write is then not sent again.
+    pub retry_503: Option<bool>,
+    /// Statuses that mean no records, and are no failure, such as `[404]`.
+    pub empty_on: Option<OneOrMany<u16>>,
+    /// A condition over `status`, `headers` and `body`. A successful answer that meets it fails its row.
+    pub fail_when: Option<Condition>,
+    /// A condition over `status`, `headers` and `body`. An answer that meets it is tried again, even for a write.
+    pub retry_when: Option<Condition>,
+}
+
+/// A node's calls, bound.
+pub struct Calls {
+    pub profile: CallProfile,
+    template: Arc<RequestTemplate>,
+    policy: Policy,
+    rules: Arc<Rules>,
+}
+
+impl Calls {
+    /// The profile is that of a node that neither expands nor dedupes.
+    pub fn bind(
+        request: &RequestSettings,
+        settings: &CallSettings,
+        sends: &Sends,
+        body: BodyUse,
+        context: &mut BindContext,
+    ) -> Option<Self> {
+        let scope = Scope { schema: context.input, parameters: context.parameters, limits: context.limits };
+        let template = RequestTemplate::bind(request, sends, context.connections, &scope, &mut context.problems);
+        let concurrency = context.check("concurrency", concurrency(settings.concurrency));
+        let rules = Rules::bind(settings, body, context);
+        let template = template?;
+        let effect = match (template.reads, &template.idempotency_header) {
+            (true, _) => Effect::Read,
+            (false, Some(_)) => Effect::IdempotentWrite,
+            (false, None) => Effect::Write,
+        };
+        let connection = &template.connection;
+        let profile = CallProfile {
+            method: template.method.to_string(),
+            effect,
+            concurrency: concurrency?,
+            batch: sends.batch_size(),
+            expands: false,
+            retries: settings.retries.unwrap_or(connection.retries),
+            retry_wait: settings.retry_wait.as_ref().map(|wait| wait.0),
+            max_calls: settings.max_calls,
+            dedupe: false,
+            request: template.digest,
+            limits: OriginLimits {
+                origin: connection.origin(),
+                spacing: connection.spacing,
+                max_in_flight: connection.max_in_flight,
+                max_wait: connection.max_wait,
+            },
+        };
+        let policy = Policy { effect, retry_503: settings.retry_503.unwrap_or(true) };
+        Some(Self { profile, template: Arc::new(template), policy, rules: Arc::new(rules?) })
+    }
+}
+
+/// Each call's error, for each of its rows.
+pub fn failures(ends: &[CallEnd]) -> Vec<RowFailure> {
+    let failed = ends.iter().filter_map(|end| Some((end.rows.clone(), end.error.as_ref()?)));
+    failed.flat_map(|(rows, error)| rows.map(|row| RowFailure { row, error: error.clone() })).collect()
+}
+
+fn concurrency(setting: Option<u32>) -> Result<u32> {
+    match setting.unwrap_or(CONCURRENCY) {
+        calls @ 1..=MOST_CONCURRENCY => Ok(calls),
+        calls => {
+            let cause = format!("`concurrency` is {calls}, and must be from 1 to {MOST_CONCURRENCY}");
+            Err(Error::new(Code::InvalidSetting, cause).mend("set it within that range; more workers make more calls"))
+        }
+    }
+}

@@ -37,7 +37,9 @@ impl Condition {
                 let term = typing::condition(term).map_err(|error| error.spanning(0..text.len()))?;
                 Ok(Test { program: Program::new(term, text, scope.limits), warnings })
             }
-            Self::Rules(rules) => Ok(Test { program: Program::new(rules.bind(scope)?, "", scope.limits), warnings: Vec::new() }),
+            Self::Rules(rules) => {
+                Ok(Test { program: Program::new(rules.bind(scope)?, "", scope.limits), warnings: Vec::new() })
+            }
         }
     }
 }

@@ -87,7 +87,9 @@ impl Exact {
         };
         match u32::try_from(places) {
             Ok(places) => Some(Self { units, places }),
-            Err(_) => Some(Self { units: shifted(units, places.unsigned_abs().try_into().unwrap_or(u32::MAX))?, places: 0 }),
+            Err(_) => {
+                Some(Self { units: shifted(units, places.unsigned_abs().try_into().unwrap_or(u32::MAX))?, places: 0 })
+            }
         }
     }
 
@@ -133,7 +135,8 @@ impl Exact {
     fn aligned(self, other: Self, combine: fn(i256, i256) -> Option<i256>) -> Option<Self> {
         self.with_least_places_if_needed(other, |one, other| {
             let places = one.places.max(other.places);
-            let units = combine(shifted(one.units, places - one.places)?, shifted(other.units, places - other.places)?)?;
+            let units =
+                combine(shifted(one.units, places - one.places)?, shifted(other.units, places - other.places)?)?;
             Some(Self { units, places })
         })
     }

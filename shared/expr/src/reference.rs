@@ -98,9 +98,13 @@ impl Origin {
             },
             Namespace::Sys => match sys.get(name) {
                 Some(scalar) => Ok((Self::Sys(name.to_owned()), scalar.ty)),
-                None => Err(Error::unknown(Code::UnknownVariable, "system value", name, sys.keys().map(String::as_str))),
+                None => {
+                    Err(Error::unknown(Code::UnknownVariable, "system value", name, sys.keys().map(String::as_str)))
+                }
             },
-            Namespace::Variable => unset(format!("nothing sets the variable `{name}`"), "read a param or a column instead"),
+            Namespace::Variable => {
+                unset(format!("nothing sets the variable `{name}`"), "read a param or a column instead")
+            }
             Namespace::Item => unset("there is no `item` outside a loop".into(), "read a column of the row instead"),
             Namespace::Node => Err(no_other_nodes()),
         }

@@ -68,7 +68,9 @@ enum RuleOp {
 impl Rules {
     pub(crate) fn bind(&self, scope: &Scope) -> Result<Term> {
         if self.rules.is_empty() {
-            return Err(invalid("there are no rules", "add one, as in `{ column: id, op: '>', value: 0 }`").under("rules"));
+            return Err(
+                invalid("there are no rules", "add one, as in `{ column: id, op: '>', value: 0 }`").under("rules")
+            );
         }
         let tests = self.rules.iter().enumerate().map(|(index, rule)| {
             let column = rule.column(scope).map_err(|error| error.under("column"));
@@ -97,7 +99,8 @@ impl Rule {
             let value = operand(&self.value, column.ty, how.orders())?;
             typing::compare(how, column, value)
         };
-        let search = |function, column| library::call(function, vec![column, Term::text(text_of(&self.value)?, 0..0)], 0..0);
+        let search =
+            |function, column| library::call(function, vec![column, Term::text(text_of(&self.value)?, 0..0)], 0..0);
         match self.op {
             RuleOp::Equal => compare(Comparison::Equal, column),
             RuleOp::NotEqual => compare(Comparison::NotEqual, column),
@@ -117,14 +120,17 @@ impl Rule {
                     return Err(invalid("`in` and `not_in` take a list", "write it as `value: [a, b]`"));
                 };
                 let values = values.iter().enumerate();
-                let values = values.map(|(index, value)| operand(value, column.ty, false).map_err(|error| error.under(index)));
+                let values =
+                    values.map(|(index, value)| operand(value, column.ty, false).map_err(|error| error.under(index)));
                 let values = values.collect::<Result<_>>()?;
                 typing::negated_if(self.op == RuleOp::NotIn, typing::is_in(column, values)?)
             }
             RuleOp::IsEmpty | RuleOp::IsNotEmpty if !matches!(self.value.scalar_text(), None | Some("")) => {
                 Err(invalid("`is_empty` and `is_not_empty` take no value", "remove `value`"))
             }
-            RuleOp::IsEmpty | RuleOp::IsNotEmpty => typing::negated_if(self.op == RuleOp::IsNotEmpty, is_empty(column)?),
+            RuleOp::IsEmpty | RuleOp::IsNotEmpty => {
+                typing::negated_if(self.op == RuleOp::IsNotEmpty, is_empty(column)?)
+            }
         }
     }
 }
@@ -136,7 +142,9 @@ fn operand(value: &Literal, column: Type, orders: bool) -> Result<Term> {
         (_, Type::Text) if !orders => Ok(Term::text(text, 0..0)),
         (Literal::Boolean(value), _) => Ok(Term::boolean(*value, 0..0)),
         (Literal::Number(_), _) => typing::number(text, 0..0),
-        (_, Type::Integer | Type::Decimal { .. } | Type::Float) => typing::number(text, 0..0).or(Ok(Term::text(text, 0..0))),
+        (_, Type::Integer | Type::Decimal { .. } | Type::Float) => {
+            typing::number(text, 0..0).or(Ok(Term::text(text, 0..0)))
+        }
         _ => Ok(Term::text(text, 0..0)),
     }
 }

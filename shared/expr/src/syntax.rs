@@ -18,7 +18,8 @@ pub fn parse(text: &str, limits: &Limits) -> Result<Expr> {
         return Err(limits.too_deep("the expression").spanning(0..text.len()));
     }
     let Some(last) = tokens.last().map(|token| bytes(token.span)) else {
-        return Err(Error::new(Code::InvalidExpression, "the expression is empty").mend("write `''` for empty text"));
+        let error = Error::new(Code::InvalidExpression, "the expression is empty");
+        return Err(error.mend("write one; for empty text, write `\"''\"`").spanning(0..text.len()));
     };
     let recursion = limits.nesting.saturating_mul(4).saturating_add(8);
     let mut parser = Parser::new(&Rowcrew).with_recursion_limit(recursion).with_tokens_with_locations(tokens);
@@ -58,6 +59,15 @@ impl Dialect for Rowcrew {
         character == '`'
     }
 
+    /// The words that may be names are no longer keywords when the parser sees them.
+    fn is_reserved_for_identifier(&self, _: Keyword) -> bool {
+        true
+    }
+
+    fn supports_comma_separated_trim(&self) -> bool {
+        true
+    }
+
     /// Arithmetic comes before `||`, as in PostgreSQL.
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
         (parser.peek_token_ref().token == Token::StringConcat).then(|| Ok(self.prec_value(Precedence::PlusMinus) - 1))
@@ -72,7 +82,11 @@ fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
             && let Some(character) = characters.next()
         {
             offset += character.len_utf8();
-            here = if character == '\n' { Location::new(here.line + 1, 1) } else { Location::new(here.line, here.column + 1) };
+            here = if character == '\n' {
+                Location::new(here.line + 1, 1)
+            } else {
+                Location::new(here.line, here.column + 1)
+            };
         }
         offset
     };
@@ -118,10 +132,12 @@ fn free_keywords(tokens: &mut [TokenWithSpan]) {
     for at in 0..tokens.len() {
         let before = |back: usize| at.checked_sub(back).and_then(|at| tokens.get(at));
         let is_field = before(1).is_some_and(|token| token.token == Token::Period);
-        let opened_by = if before(1).is_some_and(|token| token.token == Token::LParen) { keyword(before(2)) } else { NoKeyword };
+        let opened_by =
+            if before(1).is_some_and(|token| token.token == Token::LParen) { keyword(before(2)) } else { NoKeyword };
         let previous = keyword(before(1));
         let next = tokens.get(at + 1).map_or(&Token::EOF, |token| &token.token);
-        let (is_call, before_text) = (*next == Token::LParen, matches!(next, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)));
+        let (is_call, before_text) =
+            (*next == Token::LParen, matches!(next, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)));
         let before_number = matches!(next, Token::Number(..));
         let before_end = matches!(next, Token::RParen | Token::Comma);
         wants_value = match &mut tokens[at].token {
@@ -144,7 +160,10 @@ fn free_keywords(tokens: &mut [TokenWithSpan]) {
                 then_value
             }
             Token::Word(word) => {
-                matches!(word.keyword, AND | OR | LIKE | ILIKE | BETWEEN | WHEN | THEN | ELSE | FROM | FOR | IN | PLACING)
+                matches!(
+                    word.keyword,
+                    AND | OR | LIKE | ILIKE | BETWEEN | WHEN | THEN | ELSE | FROM | FOR | IN | PLACING
+                )
             }
             Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_) => false,
             Token::RParen | Token::RBracket | Token::DoubleColon => false,
@@ -189,7 +208,8 @@ fn syntax_error(message: &str, text: &str, last_token: Range<usize>) -> Error {
     let (message, column) = message.rsplit_once(" at Line: 1, Column: ").unwrap_or((message, ""));
     let at = column.parse::<usize>().ok().and_then(|column| column.checked_sub(1));
     let span = at.and_then(|at| Some(at..at + text.get(at..)?.chars().next()?.len_utf8())).unwrap_or(last_token);
-    let message = message.replace("Expected:", "expected").replace("found: EOF", "found its end").replace("found:", "found");
+    let message =
+        message.replace("Expected:", "expected").replace("found: EOF", "found its end").replace("found:", "found");
     Error::new(Code::InvalidExpression, format!("the expression does not parse: {}", lower_first(&message)))
         .mend("write a SQL expression, as in `price * 2` or `IF(total > 100, 'big', 'small')`")
         .spanning(span)

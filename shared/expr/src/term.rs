@@ -56,7 +56,9 @@ pub enum Op {
     Shift(IntervalMonthDayNano),
     DaysBetween,
     Join(Joining),
-    Like { any_case: bool },
+    Like {
+        any_case: bool,
+    },
     Path(JsonPath),
     /// A json value, and the name or index to read.
     Element,
@@ -67,7 +69,9 @@ pub enum Op {
     JsonText,
     /// Its operands are the values of these fields.
     JsonObject(Vec<String>),
-    ParseJson { lenient: bool },
+    ParseJson {
+        lenient: bool,
+    },
     Call(Box<Call>),
 }
 

@@ -20,18 +20,31 @@ impl Binder<'_> {
         match expr {
             Expr::Cast { kind, expr, data_type, format: None } => {
                 let value = [self.term(expr)?];
-                let span = if *kind == CastKind::DoubleColon { covering(&value) } else { self.form_span(keyword(kind), &value) };
-                let [value] = value;
-                cast(value, &data_type.to_string(), *kind == CastKind::TryCast, span)
+                let mut span = if *kind == CastKind::DoubleColon {
+                    covering(&value)
+                } else {
+                    self.form_span(keyword(kind), &value)
+                };
+                let ([value], type_name) = (value, data_type.to_string());
+                if type_name.contains('(') {
+                    span.end += self.text[span.end..].find('(').map_or(0, |at| at + 1);
+                }
+                cast(value, &type_name, *kind == CastKind::TryCast, span)
             }
             Expr::TypedString(typed) => {
-                let text = Term::text(&typed.value.value.clone().into_string().unwrap_or_default(), span_of(&typed.value));
+                let text =
+                    Term::text(&typed.value.value.clone().into_string().unwrap_or_default(), span_of(&typed.value));
                 let (ty, _) = named_type(&typed.data_type.to_string(), Type::Text)?;
-                if typing::is_time(ty) { typing::read_as(text, ty) } else { Err(unsupported("this kind of value", text.span)) }
+                if typing::is_time(ty) {
+                    typing::read_as(text, ty)
+                } else {
+                    Err(unsupported("this kind of value", text.span))
+                }
             }
             Expr::Like { negated, any: false, expr: value, pattern, escape_char }
             | Expr::ILike { negated, any: false, expr: value, pattern, escape_char } => {
-                let args = vec![converted(self.term(value)?, Type::Text), self.pattern(pattern, escape_char.as_deref())?];
+                let args =
+                    vec![converted(self.term(value)?, Type::Text), self.pattern(pattern, escape_char.as_deref())?];
                 let (op, span) = (Op::Like { any_case: matches!(expr, Expr::ILike { .. }) }, covering(&args));
                 typing::negated_if(*negated, Term::new(op, args, Type::Boolean, span))
             }
@@ -41,22 +54,23 @@ impl Binder<'_> {
                 let span = self.form_span("extract", &args);
                 library::call("date_part", args, span)
             }
-            Expr::Position { expr, r#in } => self.form("position", "strpos", [Some(&**r#in), Some(&**expr)]),
+            Expr::Position { expr, r#in } => self.form("position", "strpos", [&**r#in, expr]),
             Expr::Substring { expr, substring_from, substring_for, .. } => {
                 let one = Expr::value(Value::Number("1".into(), false));
                 let from = substring_from.as_deref().unwrap_or(&one);
-                self.form("substring", "substr", [Some(&**expr), Some(from), substring_for.as_deref()])
+                self.form("substring", "substr", [&**expr, from].into_iter().chain(substring_for.as_deref()))
             }
-            Expr::Trim { trim_where, trim_what, expr, trim_characters: None } => {
+            Expr::Trim { trim_where, trim_what, expr, trim_characters } => {
                 let function = match trim_where {
                     Some(TrimWhereField::Leading) => "ltrim",
                     Some(TrimWhereField::Trailing) => "rtrim",
                     Some(TrimWhereField::Both) | None => "btrim",
                 };
-                self.form("trim", function, [Some(&**expr), trim_what.as_deref()])
+                let characters = trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten());
+                self.form("trim", function, std::iter::once(&**expr).chain(characters))
             }
             Expr::Overlay { expr, overlay_what, overlay_from, overlay_for } => {
-                let args = [Some(&**expr), Some(&**overlay_what), Some(&**overlay_from), overlay_for.as_deref()];
+                let args = [&**expr, overlay_what, overlay_from].into_iter().chain(overlay_for.as_deref());
                 self.form("overlay", "overlay", args)
             }
             Expr::Array(list) => {
@@ -104,8 +118,8 @@ impl Binder<'_> {
         }
     }
 
-    fn form<const N: usize>(&mut self, keyword: &str, function: &str, args: [Option<&Expr>; N]) -> Result<Term> {
-        let args = self.terms(args.into_iter().flatten())?;
+    fn form<'e>(&mut self, keyword: &str, function: &str, args: impl IntoIterator<Item = &'e Expr>) -> Result<Term> {
+        let args = self.terms(args)?;
         let span = self.form_span(keyword, &args);
         library::call(function, args, span)
     }

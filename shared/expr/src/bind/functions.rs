@@ -50,7 +50,8 @@ const OWN: &[(&str, RangeInclusive<usize>)] = &[
     ("var", 1..=1),
 ];
 
-const AGGREGATES: [&str; 10] = ["sum", "avg", "count", "min", "max", "median", "first", "last", "string_agg", "array_agg"];
+const AGGREGATES: [&str; 10] =
+    ["sum", "avg", "count", "min", "max", "median", "first", "last", "string_agg", "array_agg"];
 
 impl Binder<'_> {
     pub(super) fn function(&mut self, function: &Function) -> Result<Term> {
@@ -63,7 +64,11 @@ impl Binder<'_> {
             && function.null_treatment.is_none()
             && function.within_group.is_empty();
         let list = match &function.args {
-            FunctionArguments::List(list) if is_plain && list.duplicate_treatment.is_none() && list.clauses.is_empty() => list,
+            FunctionArguments::List(list)
+                if is_plain && list.duplicate_treatment.is_none() && list.clauses.is_empty() =>
+            {
+                list
+            }
             _ => return Err(unsupported("this kind of call", span)),
         };
         let args = list.args.iter().map(|arg| match arg {
@@ -95,7 +100,9 @@ impl Binder<'_> {
             "concat" => term(Op::Join(Joining::Concat), args, Type::Text),
             "concat_ws" => term(Op::Join(Joining::Separated), args, Type::Text),
             "cache_key" => term(Op::Join(Joining::CacheKey), args, Type::Text),
-            "parse_json" => term(Op::ParseJson { lenient: false }, vec![converted(args.remove(0), Type::Text)], Type::Json),
+            "parse_json" => {
+                term(Op::ParseJson { lenient: false }, vec![converted(args.remove(0), Type::Text)], Type::Json)
+            }
             "to_json" => term(Op::JsonText, args, Type::Text),
             "named_struct" => object(args, span),
             "if" => typing::case(vec![args.remove(0)], args, span),
@@ -173,7 +180,8 @@ fn wrong_count(name: &str, takes: &RangeInclusive<usize>, given: usize) -> Error
         (least, most) => format!("{least} or {most} arguments"),
     };
     let name = name.to_uppercase();
-    Error::new(Code::InvalidExpression, format!("{name} takes {wanted}, and is given {given}")).mend(format!("give it {wanted}"))
+    Error::new(Code::InvalidExpression, format!("{name} takes {wanted}, and is given {given}"))
+        .mend(format!("give it {wanted}"))
 }
 
 fn unknown_function(name: &str) -> Error {

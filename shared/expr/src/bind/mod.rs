@@ -62,7 +62,9 @@ impl Binder<'_> {
             Expr::UnaryOp { op, expr } => self.unary(op, expr),
             Expr::BinaryOp { left, op, right } => self.binary(left, op, right),
             Expr::IsNull(value) | Expr::IsUnknown(value) => Ok(typing::is_null(self.term(value)?)),
-            Expr::IsNotNull(value) | Expr::IsNotUnknown(value) => typing::negated_if(true, typing::is_null(self.term(value)?)),
+            Expr::IsNotNull(value) | Expr::IsNotUnknown(value) => {
+                typing::negated_if(true, typing::is_null(self.term(value)?))
+            }
             Expr::IsTrue(value) => self.is(value, true, false),
             Expr::IsNotTrue(value) => self.is(value, true, true),
             Expr::IsFalse(value) => self.is(value, false, false),
@@ -143,7 +145,8 @@ impl Binder<'_> {
             StringConcat => Ok(Term::new(Op::Join(Joining::Strict), vec![left, right], Type::Text, span)),
             PGRegexMatch | PGRegexNotMatch | PGRegexIMatch | PGRegexNotIMatch => {
                 let flags = matches!(op, PGRegexIMatch | PGRegexNotIMatch).then(|| Term::text("i", span.clone()));
-                let matches = crate::library::call("regexp_like", [left, right].into_iter().chain(flags).collect(), span)?;
+                let matches =
+                    crate::library::call("regexp_like", [left, right].into_iter().chain(flags).collect(), span)?;
                 typing::negated_if(matches!(op, PGRegexNotMatch | PGRegexNotIMatch), matches)
             }
             _ => Err(unsupported(&format!("the operator `{op}`"), span)),
@@ -165,7 +168,13 @@ impl Binder<'_> {
         })
     }
 
-    fn case(&mut self, operand: Option<&Expr>, arms: &[CaseWhen], otherwise: Option<&Expr>, span: Range<usize>) -> Result<Term> {
+    fn case(
+        &mut self,
+        operand: Option<&Expr>,
+        arms: &[CaseWhen],
+        otherwise: Option<&Expr>,
+        span: Range<usize>,
+    ) -> Result<Term> {
         let operand = operand.map(|operand| self.term(operand)).transpose()?;
         let conditions = self.terms(arms.iter().map(|arm| &arm.condition))?;
         let mut results = self.terms(arms.iter().map(|arm| &arm.result).chain(otherwise))?;

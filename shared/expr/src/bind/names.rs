@@ -16,13 +16,15 @@ use crate::term::{Op, Term, balanced, covering, union};
 /// Reads a column or a parameter.
 pub fn read(space: Namespace, name: &str, span: Range<usize>, scope: &Scope) -> Result<Term> {
     let (origin, ty) = Origin::resolve(space, name, scope).map_err(|error| error.spanning(span.clone()))?;
-    let lookalike = if let Origin::Column(index) = origin { scope.schema.columns[index].lookalike.clone() } else { None };
+    let lookalike =
+        if let Origin::Column(index) = origin { scope.schema.columns[index].lookalike.clone() } else { None };
     Ok(Term { lookalike, ..Term::new(Op::Read(origin), Vec::new(), ty, span) })
 }
 
 impl Binder<'_> {
     /// Words joined by dots. A column's own name may hold dots, so the longest that exists wins.
     pub(super) fn name(&mut self, words: &[&Ident]) -> Result<Term> {
+        self.check_path(words.len() - 1)?;
         let joined = |count: usize| words[..count].iter().map(|word| word.value.as_str()).collect::<Vec<_>>().join(".");
         let span = |count: usize| bytes(words[0].span.union(&words[count - 1].span));
         let known = (1..=words.len()).rev().find(|count| Namespace::Column.knows(&joined(*count), self.scope));
@@ -43,9 +45,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn access(&mut self, root: &Expr, chain: &[AccessExpr]) -> Result<Term> {
-        if self.depth + chain.len() > self.scope.limits.nesting.saturating_add(1) {
-            return Err(self.scope.limits.too_deep("the expression"));
-        }
+        self.check_path(chain.len())?;
         let (mut term, rest) = match root {
             Expr::Identifier(first) => {
                 let more = chain.iter().map_while(|access| match access {
@@ -70,6 +70,11 @@ impl Binder<'_> {
             };
         }
         Ok(term)
+    }
+
+    fn check_path(&self, steps: usize) -> Result<()> {
+        let limits = self.scope.limits;
+        if self.depth - 1 + steps > limits.nesting { Err(limits.too_deep("the expression")) } else { Ok(()) }
     }
 
     /// A field's name in double quotes is no slip for a column.

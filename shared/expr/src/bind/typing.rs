@@ -98,7 +98,10 @@ pub fn compare(comparison: Comparison, left: Term, right: Term) -> Result<Term> 
     use Type::*;
     let span = covering([&left, &right]);
     if comparison.orders() || left.ty != right.ty && left.ty != Json && right.ty != Json {
-        [&left, &right].into_iter().filter(|_| !left.is_untyped() && !right.is_untyped()).try_for_each(refuse_lookalike)?;
+        [&left, &right]
+            .into_iter()
+            .filter(|_| !left.is_untyped() && !right.is_untyped())
+            .try_for_each(refuse_lookalike)?;
     }
     let (left_type, right_type) = (left.ty, right.ty);
     let (left, right) = (read_like(left, right_type)?, read_like(right, left_type)?);
@@ -110,7 +113,9 @@ pub fn compare(comparison: Comparison, left: Term, right: Term) -> Result<Term> 
         (Text | Json | Date | Timestamp, Date | Timestamp) | (Date | Timestamp, Text | Json) => Some(Timestamp),
         (Json, ty) | (ty, Json) => Some(ty),
         (Integer | Decimal { .. }, Float) | (Float, Integer | Decimal { .. }) => Some(Float),
-        (one, other) => return Err(mismatch(format!("{one} cannot be compared with {other}"), mend_for(one, other), span)),
+        (one, other) => {
+            return Err(mismatch(format!("{one} cannot be compared with {other}"), mend_for(one, other), span));
+        }
     };
     let args = [left, right].map(|side| if let Some(ty) = ty { converted(side, ty) } else { side });
     Ok(Term::new(Op::Compare(comparison), args.into(), Boolean, span))
@@ -172,7 +177,13 @@ pub fn shift(base: Term, interval: IntervalMonthDayNano, times: Term) -> Result<
         Type::Date if interval.nanoseconds == 0 => Type::Date,
         Type::Date | Type::Timestamp | Type::Text | Type::Json => Type::Timestamp,
         Type::Null | Type::Pending => Type::Null,
-        ty => return Err(mismatch(format!("an interval cannot be added to {ty}"), "add it to a date or a timestamp", span)),
+        ty => {
+            return Err(mismatch(
+                format!("an interval cannot be added to {ty}"),
+                "add it to a date or a timestamp",
+                span,
+            ));
+        }
     };
     Ok(Term::new(Op::Shift(interval), vec![converted(base, ty), converted(times, Type::Integer)], ty, span))
 }
@@ -264,7 +275,9 @@ pub fn read_as(term: Term, ty: Type) -> Result<Term> {
     let (Some(text), span) = (term.as_text(), term.span.clone()) else { return Ok(term) };
     let read = match ty {
         Type::Date => parse::date(text).map(|days| Term::literal(Date32Array::from(vec![days]), ty, span)),
-        Type::Timestamp => parse::timestamp(text).map(|at| Term::literal(TimestampMicrosecondArray::from(vec![at]), ty, span)),
+        Type::Timestamp => {
+            parse::timestamp(text).map(|at| Term::literal(TimestampMicrosecondArray::from(vec![at]), ty, span))
+        }
         Type::Boolean => parse::boolean(text).map(|value| Term::boolean(value, span)),
         _ => return Ok(term),
     };

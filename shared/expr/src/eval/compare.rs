@@ -18,7 +18,14 @@ use super::{Evaluator, Faults, Rows, at, repeated};
 use crate::term::{Comparison, Term};
 
 impl Evaluator<'_> {
-    pub(super) fn compare(&mut self, how: Comparison, left: &Term, right: &Term, rows: &Rows, faults: &mut Faults) -> Result<BooleanArray> {
+    pub(super) fn compare(
+        &mut self,
+        how: Comparison,
+        left: &Term,
+        right: &Term,
+        rows: &Rows,
+        faults: &mut Faults,
+    ) -> Result<BooleanArray> {
         let is_alike = left.ty.arrow() == right.ty.arrow();
         if is_alike && !is_wide(left) && !is_wide(right) {
             return alike(how, self.values(left, rows)?, self.values(right, rows)?, left.ty, rows.len, faults);
@@ -32,11 +39,18 @@ impl Evaluator<'_> {
     }
 }
 
-pub fn extreme(how: Comparison, operands: Vec<ArrayRef>, ty: Type, rows: usize, faults: &mut Faults) -> Result<ArrayRef> {
+pub fn extreme(
+    how: Comparison,
+    operands: Vec<ArrayRef>,
+    ty: Type,
+    rows: usize,
+    faults: &mut Faults,
+) -> Result<ArrayRef> {
     operands.into_iter().try_fold(ty.nulls(rows), |best, next| {
         let next = repeated(next, rows)?;
         let beats = alike(how, next.clone(), best.clone(), ty, rows, faults)?;
-        let replaces: Vec<bool> = beats.iter().enumerate().map(|(row, beats)| beats == Some(true) || best.is_null(row)).collect();
+        let replaces: Vec<bool> =
+            beats.iter().enumerate().map(|(row, beats)| beats == Some(true) || best.is_null(row)).collect();
         zip(&replaces.into(), &next, &best).map_err(arrow_error)
     })
 }
@@ -50,7 +64,14 @@ impl Datum for Operand {
     }
 }
 
-fn alike(how: Comparison, left: ArrayRef, right: ArrayRef, ty: Type, rows: usize, faults: &mut Faults) -> Result<BooleanArray> {
+fn alike(
+    how: Comparison,
+    left: ArrayRef,
+    right: ArrayRef,
+    ty: Type,
+    rows: usize,
+    faults: &mut Faults,
+) -> Result<BooleanArray> {
     if ty == Type::Json {
         let [left, right] = [&left, &right].map(|side| side.as_string::<i32>().iter().cycle());
         let results = (0..rows).zip(left.zip(right)).map(|(row, pair)| match pair {

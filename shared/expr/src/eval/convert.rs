@@ -17,16 +17,31 @@ use crate::exact::{Exact, Misfit};
 use crate::term::{Conversion, Term};
 
 impl Evaluator<'_> {
-    pub(super) fn convert(&mut self, how: Conversion, value: &Term, to: Type, rows: &Rows, faults: &mut Faults) -> Result<ArrayRef> {
+    pub(super) fn convert(
+        &mut self,
+        how: Conversion,
+        value: &Term,
+        to: Type,
+        rows: &Rows,
+        faults: &mut Faults,
+    ) -> Result<ArrayRef> {
         let faults = if how.lenient { &mut Faults::default() } else { faults };
         let from = value.ty;
         let is_exact = |ty| matches!(ty, Type::Integer | Type::Decimal { .. });
         if is_exact(to) || is_exact(from) && matches!(to, Type::Float | Type::Boolean) {
-            let numbers = if is_wide(value) { self.exacts(value, rows)? } else { widen(from, &self.values(value, rows)?, faults) };
+            let numbers = if is_wide(value) {
+                self.exacts(value, rows)?
+            } else {
+                widen(from, &self.values(value, rows)?, faults)
+            };
             let digits = how.size.map_or(Type::DECIMAL_DIGITS, |digits| digits as u8);
             return Ok(match to {
-                Type::Float => Arc::new(numbers.iter().map(|number| number.map(Exact::to_float)).collect::<Float64Array>()),
-                Type::Boolean => Arc::new(numbers.iter().map(|number| Some(!(*number)?.is_zero())).collect::<BooleanArray>()),
+                Type::Float => {
+                    Arc::new(numbers.iter().map(|number| number.map(Exact::to_float)).collect::<Float64Array>())
+                }
+                Type::Boolean => {
+                    Arc::new(numbers.iter().map(|number| Some(!(*number)?.is_zero())).collect::<BooleanArray>())
+                }
                 _ => narrow(&numbers, to, digits, faults, |number, misfit| misfit_error(number, misfit, to, digits)),
             });
         }
@@ -42,13 +57,17 @@ impl Evaluator<'_> {
             (Type::Date, Type::Timestamp) => {
                 let midnight = |days| i64::from(days).checked_mul(MICROS_A_DAY).ok_or_else(super::time::out_of_range);
                 let days = values.as_primitive::<Date32Type>().iter().enumerate();
-                Arc::new(days.map(|(row, days)| faults.keep(row, midnight(days?))).collect::<TimestampMicrosecondArray>())
+                Arc::new(
+                    days.map(|(row, days)| faults.keep(row, midnight(days?))).collect::<TimestampMicrosecondArray>(),
+                )
             }
             (Type::Boolean, Type::Float) | (Type::Float, Type::Boolean) => {
                 arrow::compute::cast(&values, &to.arrow()).map_err(rowcrew_rows::arrow_error)?
             }
             (_, Type::Float) => Arc::<Float64Array>::new(read_each(from, &values, "a float", faults, parse::float)),
-            (_, Type::Boolean) => Arc::<BooleanArray>::new(read_each(from, &values, "a boolean", faults, parse::boolean)),
+            (_, Type::Boolean) => {
+                Arc::<BooleanArray>::new(read_each(from, &values, "a boolean", faults, parse::boolean))
+            }
             (_, Type::Date) => {
                 let read = |text: &str| parse::date(text).or_else(|| parse::timestamp(text).map(day_of));
                 Arc::<Date32Array>::new(read_each(from, &values, "a date such as 2024-01-31", faults, read))
@@ -92,8 +111,10 @@ fn to_text(from: Type, values: &ArrayRef, longest: Option<usize>, faults: &mut F
         writer.write(row, text);
         match longest.filter(|longest| text.chars().count() > *longest) {
             Some(longest) => {
-                let error = Error::new(Code::CastFailed, format!("{} is longer than {longest} characters", excerpt(text)));
-                faults.keep::<()>(row, Err(error.mend(format!("cut it with `LEFT(x, {longest})`")))).is_some()
+                let error =
+                    Error::new(Code::CastFailed, format!("{} is longer than {longest} characters", excerpt(text)));
+                faults.fail(row, error.mend(format!("cut it with `LEFT(x, {longest})`")));
+                false
             }
             None => !writer.is_null(row),
         }

@@ -41,7 +41,8 @@ pub fn written(ty: Type, values: &ArrayRef) -> Result<ArrayRef> {
 
 /// An object with these names, or else a list.
 pub fn gather(names: Option<&[String]>, terms: &[Term], values: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-    let writers: Vec<_> = terms.iter().zip(values).map(|(term, values)| (JsonWriter::new(term.ty, values), values.len())).collect();
+    let writers: Vec<_> =
+        terms.iter().zip(values).map(|(term, values)| (JsonWriter::new(term.ty, values), values.len())).collect();
     let (opening, closing) = if names.is_some() { ('{', '}') } else { ('[', ']') };
     build_texts(rows, |row, text| {
         text.push(opening);

@@ -10,15 +10,14 @@ mod time;
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, Float64Array, StringArray, TimestampMicrosecondArray, UInt32Array,
-};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, StringArray, TimestampMicrosecondArray, UInt32Array};
 use arrow::compute::{is_null, not, nullif, take};
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_rows::{Chunk, Parameters, RowFailure, Type, arrow_error};
 
 pub use self::text::{build_texts, fits_a_column};
+pub use self::time::{DAYS, MICROS_A_DAY};
 use crate::term::{Op, Term, balanced};
 use crate::{Evaluated, library, reference};
 
@@ -68,7 +67,11 @@ pub struct Faults(Vec<RowFailure>);
 impl Faults {
     /// The value, or null if the row failed.
     pub fn keep<T>(&mut self, row: usize, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.push(RowFailure { row, error })).ok()
+        result.map_err(|error| self.fail(row, error)).ok()
+    }
+
+    fn fail(&mut self, row: usize, error: Error) {
+        self.0.push(RowFailure { row, error });
     }
 }
 
@@ -135,7 +138,10 @@ impl Evaluator<'_> {
         }
         self.once_if_constant(term, rows, |this, rows| {
             let mut faults = Faults::default();
-            let values = this.operate(term, rows, &mut faults)?;
+            let mut values = this.operate(term, rows, &mut faults)?;
+            if matches!(term.op, Op::Call(_) | Op::JsonText | Op::JsonList | Op::JsonObject(_)) {
+                values = text::within_limit(values, &this.program.limits, &mut faults)?;
+            }
             this.blame(term, rows, faults);
             Ok(values)
         })
@@ -145,7 +151,12 @@ impl Evaluator<'_> {
         term.args.iter().map(|arg| self.values(arg, rows)).collect()
     }
 
-    fn once_if_constant<T>(&mut self, term: &Term, rows: &Rows, work: impl FnOnce(&mut Self, &Rows) -> Result<T>) -> Result<T> {
+    fn once_if_constant<T>(
+        &mut self,
+        term: &Term,
+        rows: &Rows,
+        work: impl FnOnce(&mut Self, &Rows) -> Result<T>,
+    ) -> Result<T> {
         if !term.constant || rows.len <= 1 {
             return work(self, rows);
         }
@@ -206,10 +217,14 @@ impl Evaluator<'_> {
             Op::Not => Arc::new(not(self.values(&args[0], rows)?.as_boolean()).map_err(arrow_error)?),
             Op::IsNull => Arc::new(is_null(&self.values(&args[0], rows)?).map_err(arrow_error)?),
             Op::Compare(comparison) => Arc::new(self.compare(*comparison, &args[0], &args[1], rows, faults)?),
-            Op::Extreme(comparison) => compare::extreme(*comparison, self.operands(term, rows)?, term.ty, rows.len, faults)?,
+            Op::Extreme(comparison) => {
+                compare::extreme(*comparison, self.operands(term, rows)?, term.ty, rows.len, faults)?
+            }
             Op::Arithmetic(_) | Op::Abs | Op::Round(_) => self.calculate(term, rows, faults)?,
             Op::Convert(conversion) => self.convert(*conversion, &args[0], term.ty, rows, faults)?,
-            Op::Shift(interval) => time::shift(&self.each(&args[0], rows)?, *interval, &self.each(&args[1], rows)?, faults),
+            Op::Shift(interval) => {
+                time::shift(&self.each(&args[0], rows)?, *interval, &self.each(&args[1], rows)?, faults)
+            }
             Op::DaysBetween => time::days_between(&self.each(&args[0], rows)?, &self.each(&args[1], rows)?),
             Op::Join(joining) => text::join(*joining, args, &self.operands(term, rows)?, rows.len, limits, faults)?,
             Op::Like { any_case } => text::like(*any_case, &self.operands(term, rows)?, rows.len, faults)?,

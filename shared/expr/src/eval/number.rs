@@ -20,17 +20,23 @@ impl Evaluator<'_> {
     pub(super) fn calculate(&mut self, term: &Term, rows: &Rows, faults: &mut Faults) -> Result<ArrayRef> {
         Ok(match (&term.op, term.ty) {
             (Op::Arithmetic(op), Type::Integer) => {
-                pairwise::<Int64Type>(&self.operands(term, rows)?, rows.len, faults, |one, other| integers(*op, one, other))
+                pairwise::<Int64Type>(&self.operands(term, rows)?, rows.len, faults, |one, other| {
+                    integers(*op, one, other)
+                })
             }
             (Op::Arithmetic(op), Type::Float) => {
-                pairwise::<Float64Type>(&self.operands(term, rows)?, rows.len, faults, |one, other| floats(*op, one, other))
+                pairwise::<Float64Type>(&self.operands(term, rows)?, rows.len, faults, |one, other| {
+                    floats(*op, one, other)
+                })
             }
             _ => {
                 let numbers = self.calculate_exactly(term, rows, faults)?;
                 narrow(&numbers, term.ty, Type::DECIMAL_DIGITS, faults, |number, misfit| match misfit {
                     Misfit::TooLarge => too_large(number, term.ty),
-                    Misfit::TooManyPlaces => Error::new(Code::Overflow, format!("{number} has more places than its column holds"))
-                        .mend("say how many to keep, as in `ROUND(x, 6)`"),
+                    Misfit::TooManyPlaces => {
+                        Error::new(Code::Overflow, format!("{number} has more places than its column holds"))
+                            .mend("say how many to keep, as in `ROUND(x, 6)`")
+                    }
                 })
             }
         })
@@ -82,7 +88,9 @@ pub fn is_wide(term: &Term) -> bool {
 /// A float is taken as the digits that it is written with.
 pub fn widen(ty: Type, values: &ArrayRef, faults: &mut Faults) -> Exacts {
     match ty {
-        Type::Integer => values.as_primitive::<Int64Type>().iter().map(|number| Some(Exact::new(number?.into(), 0))).collect(),
+        Type::Integer => {
+            values.as_primitive::<Int64Type>().iter().map(|number| Some(Exact::new(number?.into(), 0))).collect()
+        }
         Type::Decimal { scale, .. } => {
             values.as_primitive::<Decimal128Type>().iter().map(|units| Some(Exact::new(units?, scale))).collect()
         }
@@ -96,7 +104,13 @@ pub fn read_exact(text: &str) -> Option<Exact> {
 }
 
 /// A column of integers, or of decimals with at most `digits` digits.
-pub fn narrow(numbers: &Exacts, ty: Type, digits: u8, faults: &mut Faults, error: impl Fn(Exact, Misfit) -> Error) -> ArrayRef {
+pub fn narrow(
+    numbers: &Exacts,
+    ty: Type,
+    digits: u8,
+    faults: &mut Faults,
+    error: impl Fn(Exact, Misfit) -> Error,
+) -> ArrayRef {
     let numbers = numbers.iter().copied().enumerate();
     if let Type::Decimal { scale, .. } = ty {
         let fit = |number: Exact| number.fit(scale, digits).map_err(|misfit| error(number, misfit));

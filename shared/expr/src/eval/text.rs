@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StringBuilder};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, StringBuilder};
 use arrow::compute::kernels::comparison;
+use arrow::compute::nullif;
 use arrow::error::ArrowError;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::text::TextWriter;
@@ -33,8 +34,25 @@ pub fn fits_a_column(bytes: usize) -> Result<()> {
     i32::try_from(bytes).map(drop).map_err(|_| arrow_error(ArrowError::OffsetOverflowError(bytes)))
 }
 
-pub fn join(how: Joining, terms: &[Term], values: &[ArrayRef], rows: usize, limits: &Limits, faults: &mut Faults) -> Result<ArrayRef> {
-    let writers: Vec<_> = terms.iter().zip(values).map(|(term, values)| (TextWriter::new(term.ty, values), values.len())).collect();
+/// Fails the texts that are larger than a record may be, so that nested calls cannot double one without end.
+pub fn within_limit(values: ArrayRef, limits: &Limits, faults: &mut Faults) -> Result<ArrayRef> {
+    let texts = values.as_string_opt::<i32>().filter(|texts| texts.value_data().len() > limits.record_bytes);
+    let Some(texts) = texts else { return Ok(values) };
+    let too_large: BooleanArray = texts.iter().map(|text| Some(text?.len() > limits.record_bytes)).collect();
+    too_large.values().set_indices().for_each(|row| faults.fail(row, limits.record_too_large("the text")));
+    nullif(&values, &too_large).map_err(arrow_error)
+}
+
+pub fn join(
+    how: Joining,
+    terms: &[Term],
+    values: &[ArrayRef],
+    rows: usize,
+    limits: &Limits,
+    faults: &mut Faults,
+) -> Result<ArrayRef> {
+    let writers: Vec<_> =
+        terms.iter().zip(values).map(|(term, values)| (TextWriter::new(term.ty, values), values.len())).collect();
     let mut scratch = String::new();
     build_texts(rows, |row, text| {
         let mut parts = writers.iter().map(|(writer, len)| (writer, at(*len, row)));
@@ -60,7 +78,8 @@ pub fn join(how: Joining, terms: &[Term], values: &[ArrayRef], rows: usize, limi
             }
             is_first = false;
             if text.len() > limits.record_bytes {
-                return faults.keep::<()>(row, Err(limits.record_too_large("the text"))).is_some();
+                faults.fail(row, limits.record_too_large("the text"));
+                return false;
             }
         }
         true
@@ -81,10 +100,11 @@ fn push_key_part(part: Option<&str>, key: &mut String) {
 
 pub fn like(any_case: bool, operands: &[ArrayRef], rows: usize, faults: &mut Faults) -> Result<ArrayRef> {
     let kernel = if any_case { comparison::ilike } else { comparison::like };
-    narrowing(operands, rows, &Type::Boolean.arrow(), faults, &|operands, _| {
-        match kernel(&Operand(operands[0].clone()), &Operand(operands[1].clone())) {
-            Ok(matches) => Ok(Arc::new(matches)),
-            Err(_) => Err(Error::new(Code::ExpressionFailed, "the pattern is too long").mend("use CONTAINS instead")),
-        }
+    narrowing(operands, rows, &Type::Boolean.arrow(), faults, &|operands, _| match kernel(
+        &Operand(operands[0].clone()),
+        &Operand(operands[1].clone()),
+    ) {
+        Ok(matches) => Ok(Arc::new(matches)),
+        Err(_) => Err(Error::new(Code::ExpressionFailed, "the pattern is too long").mend("use CONTAINS instead")),
     })
 }

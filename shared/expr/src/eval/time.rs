@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Date32Array, Int64Array, TimestampMicrosecondArray};
 use arrow::datatypes::{Date32Type, Int64Type, IntervalMonthDayNano, TimestampMicrosecondType};
-use chrono::{DateTime, Datelike, Months, TimeDelta};
+use chrono::{DateTime, Months, TimeDelta};
 use rowcrew_contract::{Code, Error};
 
 use super::Faults;
 
 pub const MICROS_A_DAY: i64 = 86_400_000_000;
+/// The years 0 to 9999, in days since 1970.
+pub const DAYS: std::ops::RangeInclusive<i64> = -719_528..=2_932_896;
 
 pub fn day_of(micros: i64) -> i32 {
     micros.div_euclid(MICROS_A_DAY) as i32
@@ -22,7 +24,9 @@ pub fn shift(base: &ArrayRef, interval: IntervalMonthDayNano, times: &ArrayRef, 
     };
     if let Some(days) = base.as_primitive_opt::<Date32Type>() {
         let micros = days.iter().map(|days| Some(i64::from(days?).saturating_mul(MICROS_A_DAY)));
-        return Arc::new(micros.zip(times).map(|(micros, times)| moved(micros, times).map(day_of)).collect::<Date32Array>());
+        return Arc::new(
+            micros.zip(times).map(|(micros, times)| moved(micros, times).map(day_of)).collect::<Date32Array>(),
+        );
     }
     let micros = base.as_primitive::<TimestampMicrosecondType>().iter();
     Arc::new(micros.zip(times).map(|(micros, times)| moved(micros, times)).collect::<TimestampMicrosecondArray>())
@@ -45,5 +49,5 @@ fn shifted(micros: i64, interval: IntervalMonthDayNano, times: i64) -> Option<i6
     let start = if months < 0 { start.checked_sub_months(whole)? } else { start.checked_add_months(whole)? };
     let rest = i64::from(interval.days).checked_mul(MICROS_A_DAY)?.checked_add(interval.nanoseconds / 1000)?;
     let end = start.checked_add_signed(TimeDelta::microseconds(rest.checked_mul(times)?))?;
-    (0..=9999).contains(&end.year()).then(|| end.timestamp_micros())
+    Some(end.timestamp_micros()).filter(|micros| DAYS.contains(&micros.div_euclid(MICROS_A_DAY)))
 }

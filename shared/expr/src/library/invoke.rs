@@ -7,21 +7,29 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options, concat, nullif};
-use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type, TimestampMicrosecondType};
 use datafusion_common::config::ConfigOptions;
 use datafusion_common::{DataFusionError, ScalarValue};
 use datafusion_expr::{ColumnarValue, ScalarFunctionArgs};
+use regex::RegexBuilder;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::{Type, arrow_error, json};
 
 use super::{Call, our_type};
-use crate::eval::{Faults, build_texts, fits_a_column, repeated};
+use crate::eval::{DAYS, Faults, MICROS_A_DAY, build_texts, fits_a_column, repeated};
 use crate::syntax::lower_first;
 use crate::term::Term;
 
 static OPTIONS: LazyLock<Arc<ConfigOptions>> = LazyLock::new(Arc::default);
 
-pub fn invoke(call: &Call, terms: &[Term], mut args: Vec<ArrayRef>, rows: usize, limits: &Limits, faults: &mut Faults) -> Result<ArrayRef> {
+pub fn invoke(
+    call: &Call,
+    terms: &[Term],
+    mut args: Vec<ArrayRef>,
+    rows: usize,
+    limits: &Limits,
+    faults: &mut Faults,
+) -> Result<ArrayRef> {
     let mut is_one: Vec<bool> = terms.iter().map(|term| term.constant).collect();
     if let Some((cause, too_large)) = too_large(call.function.name(), &args, rows, limits, faults)? {
         args[cause] = nullif(&repeated(args[cause].clone(), rows)?, &too_large).map_err(arrow_error)?;
@@ -37,17 +45,25 @@ pub fn invoke(call: &Call, terms: &[Term], mut args: Vec<ArrayRef>, rows: usize,
 type Attempt<'a> = dyn Fn(&[ArrayRef], usize) -> Result<ArrayRef> + 'a;
 
 /// Tries all rows at once, and then halves of what fails. An argument has a value for each row, or one for all.
-pub fn narrowing(args: &[ArrayRef], rows: usize, ty: &DataType, faults: &mut Faults, attempt: &Attempt) -> Result<ArrayRef> {
+pub fn narrowing(
+    args: &[ArrayRef],
+    rows: usize,
+    ty: &DataType,
+    faults: &mut Faults,
+    attempt: &Attempt,
+) -> Result<ArrayRef> {
     let mut done = Vec::new();
     let mut waiting: Vec<Range<usize>> = std::iter::once(0..rows).collect();
     while let Some(part) = waiting.pop() {
-        let sliced = args.iter().map(|arg| if arg.len() == 1 { arg.clone() } else { arg.slice(part.start, part.len()) });
+        let sliced =
+            args.iter().map(|arg| if arg.len() == 1 { arg.clone() } else { arg.slice(part.start, part.len()) });
         match attempt(&sliced.collect::<Vec<_>>(), part.len()) {
             Err(_) if part.len() > 1 => {
                 let middle = part.start.midpoint(part.end);
                 waiting.extend([middle..part.end, part.start..middle]);
             }
-            result => done.push(repeated(faults.keep(part.start, result).unwrap_or_else(|| new_null_array(ty, 1)), part.len())?),
+            result => done
+                .push(repeated(faults.keep(part.start, result).unwrap_or_else(|| new_null_array(ty, 1)), part.len())?),
         }
     }
     concat(&done.iter().map(AsRef::as_ref).collect::<Vec<_>>()).map_err(arrow_error)
@@ -58,7 +74,9 @@ impl Call {
         let args = args.iter().zip(is_one).zip(&self.takes).map(|((arg, is_one), field)| {
             let arg = self.cast(arg, field.data_type())?;
             if *is_one {
-                return ScalarValue::try_from_array(&arg, 0).map(ColumnarValue::Scalar).map_err(|error| self.refused(error));
+                return ScalarValue::try_from_array(&arg, 0)
+                    .map(ColumnarValue::Scalar)
+                    .map_err(|error| self.refused(error));
             }
             repeated(arg, rows).map(ColumnarValue::Array)
         });
@@ -95,10 +113,19 @@ impl Call {
             });
         }
         let values = self.cast(&values, ty)?;
-        match values.as_primitive_opt::<Float64Type>() {
-            Some(floats) if !floats.iter().flatten().all(f64::is_finite) => Err(self.failed("its result is not a finite number")),
-            _ => Ok(values),
-        }
+        let is_sound = match ty {
+            DataType::Float64 => values.as_primitive::<Float64Type>().iter().flatten().all(f64::is_finite),
+            DataType::Date32 => {
+                values.as_primitive::<Date32Type>().iter().flatten().all(|day| DAYS.contains(&day.into()))
+            }
+            DataType::Timestamp(..) => {
+                let mut micros = values.as_primitive::<TimestampMicrosecondType>().iter().flatten();
+                micros.all(|micros| DAYS.contains(&micros.div_euclid(MICROS_A_DAY)))
+            }
+            _ => true,
+        };
+        let wanted = if ty.is_temporal() { "within the years 0 to 9999" } else { "a finite number" };
+        if is_sound { Ok(values) } else { Err(self.failed(format!("its result is not {wanted}"))) }
     }
 
     fn cast(&self, values: &ArrayRef, ty: &DataType) -> Result<ArrayRef> {
@@ -121,13 +148,21 @@ impl Call {
 
 /// Fails the rows whose result would be larger than a record may be, before any memory is taken for it. If there
 /// are some, it gives them with the argument that makes them so.
-fn too_large(function: &str, args: &[ArrayRef], rows: usize, limits: &Limits, faults: &mut Faults) -> Result<Option<(usize, BooleanArray)>> {
+fn too_large(
+    function: &str,
+    args: &[ArrayRef],
+    rows: usize,
+    limits: &Limits,
+    faults: &mut Faults,
+) -> Result<Option<(usize, BooleanArray)>> {
     let value = |index: usize, row: usize| {
         let arg = args.get(index)?;
         Some((arg, row.min(arg.len() - 1))).filter(|(arg, row)| arg.is_valid(*row))
     };
     let text = |index, row| value(index, row).and_then(|(arg, row)| Some(arg.as_string_opt::<i32>()?.value(row)));
-    let count = |row| value(1, row).and_then(|(arg, row)| usize::try_from(arg.as_primitive_opt::<Int64Type>()?.value(row)).ok());
+    let count = |row| {
+        value(1, row).and_then(|(arg, row)| usize::try_from(arg.as_primitive_opt::<Int64Type>()?.value(row)).ok())
+    };
     let (cause, bytes): (usize, &dyn Fn(usize) -> Option<usize>) = match function {
         "repeat" => (1, &|row| Some(count(row)?.saturating_mul(text(0, row).map_or(1, str::len)))),
         "lpad" | "rpad" => (1, &count),
@@ -135,6 +170,14 @@ fn too_large(function: &str, args: &[ArrayRef], rows: usize, limits: &Limits, fa
             let (whole, old, new) = (text(0, row)?, text(1, row)?, text(2, row)?);
             let growth = new.len().checked_sub(old.len()).filter(|growth| *growth > 0)?;
             Some(whole.len() + whole.matches(old).count().saturating_mul(growth))
+        }),
+        "regexp_replace" => (0, &|row| {
+            let (whole, new, flags) = (text(0, row)?, text(2, row)?, text(3, row)?);
+            // Matching twice is slow, so it is done only where the result could be too large.
+            let could = flags.contains('g') && (whole.len() + 1).saturating_mul(new.len()) > limits.record_bytes;
+            let pattern =
+                RegexBuilder::new(text(1, row).filter(|_| could)?).case_insensitive(flags.contains('i')).build();
+            Some(pattern.ok()?.find_iter(whole).count().saturating_mul(new.len()))
         }),
         _ => return Ok(None),
     };

@@ -35,6 +35,8 @@ enum Family {
     Text,
     Math,
     Time,
+    /// It reads a time from text in a given format.
+    Parsing,
 }
 
 static FUNCTIONS: LazyLock<BTreeMap<String, (Family, Arc<ScalarUDF>)>> = LazyLock::new(|| {
@@ -72,38 +74,47 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 pub fn call(name: &str, args: Vec<Term>, span: Range<usize>) -> Result<Term> {
-    // Nanoseconds end in the year 2262.
-    let reads_text = args.len() > 1 || args.first().is_some_and(|arg| arg.ty == Type::Text);
-    let called = if name == "to_timestamp" && reads_text { "to_timestamp_micros" } else { name };
-    let (family, function) = FUNCTIONS.get(called).ok_or_else(|| Error::internal(format!("no function `{name}`")))?;
+    let (family, function) = FUNCTIONS.get(name).ok_or_else(|| Error::internal(format!("no function `{name}`")))?;
     if args.iter().any(|arg| arg.ty == Type::Pending) {
         return Ok(Term::null(Type::Pending, span));
     }
-    let parses_time = *family == Family::Time && name.starts_with("to_") && function.name() != "to_char" && args.len() > 1;
-    let family = if parses_time { Family::Text } else { *family };
+    let parses_time =
+        *family == Family::Time && name.starts_with("to_") && function.name() != "to_char" && args.len() > 1;
+    let family = if parses_time { Family::Parsing } else { *family };
     match family {
         Family::Math => args.iter().try_for_each(typing::expect_number)?,
         Family::Time => args.iter().try_for_each(typing::refuse_lookalike)?,
         Family::Text => check_pattern(name, &args)?,
+        Family::Parsing => {}
     }
     let offers = args.iter().enumerate().map(|(index, arg)| offers(function.name(), family, index, arg)).collect();
     let Some(takes) = accepted(function, offers) else { return Err(refusal(name, function, &args, span)) };
-    let args: Vec<Term> = args.into_iter().zip(&takes).map(|(arg, field)| argument(arg, field)).collect::<Result<_>>()?;
+    let args: Vec<Term> =
+        args.into_iter().zip(&takes).map(|(arg, field)| argument(arg, field)).collect::<Result<_>>()?;
 
     let literals: Vec<Option<ScalarValue>> = args.iter().map(|arg| arg.as_text().map(ScalarValue::from)).collect();
     let scalar_arguments = &literals.iter().map(Option::as_ref).collect::<Vec<_>>();
     let gives = function.return_field_from_args(ReturnFieldArgs { arg_fields: &takes, scalar_arguments });
     let Ok(gives) = gives else { return Err(refusal(name, function, &args, span)) };
     let ty = our_type(gives.data_type());
-    Ok(Term::new(Op::Call(Box::new(Call { function: function.clone(), takes, gives, keeps_bytes: false })), args, ty, span))
+    Ok(Term::new(
+        Op::Call(Box::new(Call { function: function.clone(), takes, gives, keeps_bytes: false })),
+        args,
+        ty,
+        span,
+    ))
 }
 
 /// The types that an argument may be passed as, the best first.
 fn offers(function: &str, family: Family, index: usize, arg: &Term) -> Vec<DataType> {
     use Type::*;
     match &arg.op {
-        Op::Call(call) if call.gives.data_type().is_binary() => return vec![call.gives.data_type().clone(), Text.arrow()],
-        Op::Literal(value) if matches!(value.data_type(), DataType::Interval(_)) => return vec![value.data_type().clone()],
+        Op::Call(call) if call.gives.data_type().is_binary() => {
+            return vec![call.gives.data_type().clone(), Text.arrow()];
+        }
+        Op::Literal(value) if matches!(value.data_type(), DataType::Interval(_)) => {
+            return vec![value.data_type().clone()];
+        }
         _ => {}
     }
     let is_moment = matches!((function, index), ("date_part" | "date_trunc", 1) | ("date_bin", 1..) | ("to_char", 0));
@@ -111,7 +122,7 @@ fn offers(function: &str, family: Family, index: usize, arg: &Term) -> Vec<DataT
         (Family::Math, _) if matches!(function, "gcd" | "lcm" | "factorial") => &[Integer],
         (Family::Math, Integer) if index > 0 && matches!(function, "round" | "trunc") => &[Integer],
         (Family::Math, _) => &[Float, Integer],
-        (Family::Text, Text) => &[Text],
+        (Family::Text, Text) | (Family::Parsing, _) => &[Text],
         (Family::Text, Integer) => &[Integer, Text],
         (Family::Text, _) => &[Text, Integer],
         (Family::Time, Text | Json | Null) if is_moment => &[Timestamp],

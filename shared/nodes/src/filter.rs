@@ -9,7 +9,9 @@ use rowcrew_rows::Chunk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{BindContext, Bound, Emitted, Group, MAIN_PORT, Node, NodeType, Output, Parents, RowWise, RunContext, Work};
+use crate::{
+    BindContext, Bound, Emitted, Group, MAIN_PORT, Node, NodeType, Output, Parents, RowWise, RunContext, Work,
+};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Filter {
@@ -48,7 +50,8 @@ struct Keep(Test);
 impl RowWise for Keep {
     fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output> {
         let (holds, mut failures) = self.0.evaluate(input, &context.parameters)?;
-        let (kept, mut rejected): (Vec<u32>, Vec<u32>) = (0..input.len() as u32).partition(|row| holds.value(*row as usize));
+        let (kept, mut rejected): (Vec<u32>, Vec<u32>) =
+            (0..input.len() as u32).partition(|row| holds.value(*row as usize));
         rejected.retain(|row| failures.binary_search_by_key(&(*row as usize), |failure| failure.row).is_err());
         failures.iter_mut().for_each(|failure| failure.error.setting.insert(0, "where".into()));
         Ok(Output { ports: vec![selection(input, kept)?, selection(input, rejected)?], failures, warnings: Vec::new() })
@@ -56,7 +59,11 @@ impl RowWise for Keep {
 }
 
 /// Reports the condition's problem or warnings, each under the setting that `place` puts it in.
-pub(crate) fn bind_condition(condition: &Condition, context: &mut BindContext, place: impl Fn(Error) -> Error) -> Option<Test> {
+pub(crate) fn bind_condition(
+    condition: &Condition,
+    context: &mut BindContext,
+    place: impl Fn(Error) -> Error,
+) -> Option<Test> {
     let scope = Scope { schema: context.input, parameters: context.parameters, limits: context.limits };
     let test = condition.bind(&scope).map_err(|error| context.problems.push(place(error))).ok()?;
     context.warnings.extend(test.warnings().iter().cloned().map(place));

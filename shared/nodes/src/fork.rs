@@ -48,6 +48,9 @@ struct PassOn;
 
 impl RowWise for PassOn {
     fn apply(&self, _: &RunContext, input: &Chunk) -> Result<Output> {
-        Ok(Output { ports: vec![Emitted { columns: input.columns.clone(), parents: Parents::Same }], ..Output::default() })
+        Ok(Output {
+            ports: vec![Emitted { columns: input.columns.clone(), parents: Parents::Same }],
+            ..Output::default()
+        })
     }
 }

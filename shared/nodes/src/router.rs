@@ -53,7 +53,8 @@ impl Node for Router {
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
         if self.routes.is_empty() {
-            let error = Error::new(Code::InvalidSetting, "there are no routes").mend("add one, as in `big: total > 100`");
+            let error =
+                Error::new(Code::InvalidSetting, "there are no routes").mend("add one, as in `big: total > 100`");
             return context.check("routes", Err(error));
         }
         let routes = self.routes.iter().map(|(port, condition)| {

@@ -87,11 +87,14 @@ impl Transform {
             // A broken column fits any use, so that the later ones report only their own problems.
             let column = expression.as_ref().map_or(Column::new(name, Type::Pending), |bound| bound.column(name));
             let mut columns = schema.columns.to_vec();
-            let replaced = schema.find(name).ok().flatten().filter(|slot| steps.iter().all(|step: &Step| step.slot != *slot));
+            let replaced =
+                schema.find(name).ok().flatten().filter(|slot| steps.iter().all(|step: &Step| step.slot != *slot));
             let slot = put(&mut columns, replaced.unwrap_or(usize::MAX), column);
             schema = schema.with_columns(columns);
             if let Some(expression) = expression {
-                context.warnings.extend(expression.warnings().iter().map(|warning| warning.clone().under(name).under("columns")));
+                context
+                    .warnings
+                    .extend(expression.warnings().iter().map(|warning| warning.clone().under(name).under("columns")));
                 steps.push(Step { name: name.clone(), expression: expression.at(name), slot });
             }
         }
@@ -123,16 +126,20 @@ impl Layout {
         for (old, new) in names {
             if columns.iter().filter(|column| column.name == *new).count() > 1 {
                 let error = Error::new(Code::DuplicateColumn, format!("two columns would be named `{new}`"));
-                context.problems.push(error.mend("choose another name, or rename the other one too").under(old).under("rename"));
+                context
+                    .problems
+                    .push(error.mend("choose another name, or rename the other one too").under(old).under("rename"));
             }
         }
         self.schema = self.schema.with_columns(columns);
     }
 
     fn drop(&mut self, names: &[String], context: &mut BindContext) {
-        let dropped: HashSet<usize> = (0..names.len()).filter_map(|at| self.find("drop", names, at, context)?).collect();
+        let dropped: HashSet<usize> =
+            (0..names.len()).filter_map(|at| self.find("drop", names, at, context)?).collect();
         let kept = (0..self.slots.len()).filter(|index| !dropped.contains(index));
-        let (columns, slots): (Vec<_>, _) = kept.map(|index| (self.schema.columns[index].clone(), self.slots[index])).unzip();
+        let (columns, slots): (Vec<_>, _) =
+            kept.map(|index| (self.schema.columns[index].clone(), self.slots[index])).unzip();
         if columns.is_empty() && !dropped.is_empty() && self.schema.absent.is_none() {
             context.problems.push(no_columns().under("drop"));
         }
@@ -212,7 +219,14 @@ impl RowWise for Reshape {
         for step in &self.steps {
             rows.columns[step.slot] = without_failed(&rows.columns[step.slot], &failures)?;
         }
-        let columns = self.slots.iter().map(|slot| slot.map_or_else(|| Type::Null.nulls(input.len()), |slot| rows.columns[slot].clone()));
-        Ok(Output { ports: vec![Emitted { columns: columns.collect(), parents: Parents::Same }], failures, warnings: Vec::new() })
+        let columns = self
+            .slots
+            .iter()
+            .map(|slot| slot.map_or_else(|| Type::Null.nulls(input.len()), |slot| rows.columns[slot].clone()));
+        Ok(Output {
+            ports: vec![Emitted { columns: columns.collect(), parents: Parents::Same }],
+            failures,
+            warnings: Vec::new(),
+        })
     }
 }

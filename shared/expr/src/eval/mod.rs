@@ -191,7 +191,7 @@ impl Evaluator<'_> {
             Op::Literal(value) => value.clone(),
             Op::Hold => {
                 let held = Some(self.values(&args[0], rows)?);
-                self.values(&args[1], &Rows { held, ..rows.clone() })?
+                self.each(&args[1], &Rows { held, ..rows.clone() })?
             }
             Op::Case => self.case(term, rows)?,
             _ if term.ty == Type::Null => {

@@ -1,1 +1,26 @@
-//! File formats.
+//! File formats. A file is read in three steps: [`Files::split`] cuts it into slices, and a [`Typing`] surveys and
+//! then reads each slice, on any worker. A [`Target`] writes in two: it stages chunks, then publishes them.
+
+mod csv;
+mod dialect;
+mod input;
+mod json;
+mod records;
+mod sinks;
+mod split;
+mod typing;
+mod write;
+
+pub use dialect::{Delimiter, Dialect, FileFormat};
+pub use split::{FileSlice, Files};
+pub use typing::{Rows, Table, Typing};
+pub use write::{Staging, Style, Target};
+
+fn is_gzip_name(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// A name without what does not count when no column has it exactly.
+fn loose(name: &str) -> String {
+    name.trim().to_lowercase()
+}

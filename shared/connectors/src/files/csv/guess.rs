@@ -1,0 +1,148 @@
+//! Finds the delimiter and the header from a file's first records.
+
+use super::scan::{self, Scan};
+
+pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const MOST_RECORDS: usize = 500;
+const MOST_TITLES: usize = 50;
+
+/// One way to read a sample.
+#[derive(Debug, Clone, Default)]
+pub struct Guess {
+    pub delimiter: u8,
+    /// The offset of the header, or of the first record if there is none.
+    pub start: usize,
+    pub has_titles: bool,
+    /// The offset of a later record that could as well be the header.
+    pub rival_header: Option<usize>,
+    /// The header's fields, less those at its end that have neither a name nor a value below.
+    pub columns: usize,
+    /// How many fields a record may have, if those past `columns` are empty.
+    pub most_fields: usize,
+    /// The records that have the header's shape, itself included.
+    agreeing: usize,
+    records: usize,
+}
+
+/// The best reading, and another delimiter if it reads just as well. The first of `delimiters` is the fallback.
+pub fn guess(sample: &[u8], ended: bool, delimiters: &[u8], seek_titles: bool) -> (Guess, Option<u8>) {
+    let read = |delimiter: &u8| read_as(&outlines(sample, ended, *delimiter), *delimiter, seek_titles);
+    let mut guesses: Vec<Guess> = delimiters.iter().map(read).collect();
+    guesses.sort_by_key(|guess| std::cmp::Reverse(guess.merit()));
+    let mut ranked = guesses.into_iter();
+    let best = ranked.next().unwrap_or_default();
+    let rival = ranked.next().filter(|next| best.columns > 1 && next.merit() == best.merit());
+    (best, rival.map(|rival| rival.delimiter))
+}
+
+impl Guess {
+    fn merit(&self) -> (bool, usize, bool, usize, bool) {
+        if self.most_fields < 2 {
+            return Default::default();
+        }
+        let is_plain_table = !self.has_titles && self.agreeing > 1 && self.agreeing * 2 > self.records;
+        // Commas and semicolons are common in prose, and tabs are not.
+        (is_plain_table, self.agreeing, !self.has_titles, self.columns, self.delimiter == b'\t')
+    }
+}
+
+/// What matters of a record that is not blank.
+#[derive(Debug, Default)]
+struct Outline {
+    start: usize,
+    after_blank: bool,
+    fields: usize,
+    /// The fields up to the last that has a value.
+    used: usize,
+    filled: usize,
+    /// A bit for each of the first fields that is a number or a date.
+    figures: u64,
+}
+
+impl Outline {
+    fn fits(&self, header: &Self) -> bool {
+        self.fields >= header.used && self.used <= header.fields
+    }
+}
+
+fn outlines(sample: &[u8], ended: bool, delimiter: u8) -> Vec<Outline> {
+    let (mut outlines, mut start, mut after_blank) = (Vec::new(), 0, false);
+    while start < sample.len() && outlines.len() < MOST_RECORDS {
+        let Scan::Record { end, next } = scan::record(&sample[start..], delimiter, ended) else { break };
+        let record = &sample[start..start + end];
+        let is_blank = scan::is_blank(record, delimiter);
+        if !is_blank {
+            let mut outline = Outline { start, after_blank, ..Outline::default() };
+            for field in scan::fields(record, delimiter) {
+                let value = record[field.bytes].trim_ascii();
+                if outline.fields < u64::BITS as usize && is_figure(value) {
+                    outline.figures |= 1 << outline.fields;
+                }
+                outline.fields += 1;
+                if !value.is_empty() {
+                    (outline.used, outline.filled) = (outline.fields, outline.filled + 1);
+                }
+            }
+            outlines.push(outline);
+        }
+        (start, after_blank) = (start + next, is_blank);
+    }
+    outlines
+}
+
+fn is_figure(value: &[u8]) -> bool {
+    value.iter().any(u8::is_ascii_digit) && value.iter().all(|byte| b"0123456789+-.,/: ".contains(byte))
+}
+
+fn read_as(records: &[Outline], delimiter: u8, seek_titles: bool) -> Guess {
+    let mut candidates = (1..records.len().min(MOST_TITLES + 1)).filter(|_| seek_titles);
+    let titles = candidates.find(|at| follows_titles(records, *at, delimiter)).unwrap_or(0);
+    let Some((header, rows)) = records[titles..].split_first() else {
+        return Guess { delimiter, ..Guess::default() };
+    };
+    let fitting = || rows.iter().filter(|row| row.fits(header));
+    let trailing = || fitting().filter(|row| row.fields > header.fields).map(|row| row.fields);
+    // One record with a field too many may be a stray delimiter that shifts its values. Many are a habit.
+    let habit = trailing().max().filter(|_| trailing().count() * 2 >= rows.len());
+    let rival = rows.split_first().filter(|(next, rest)| {
+        let is_set_apart = next.after_blank && rest.first().is_some_and(|row| !row.after_blank);
+        seek_titles && is_set_apart && next.filled > 1 && next.filled == next.fields && names_figures(next, rest)
+    });
+    Guess {
+        delimiter,
+        start: header.start,
+        has_titles: titles > 0,
+        rival_header: rival.map(|(next, _)| next.start),
+        columns: fitting().map(|row| row.used).fold(header.used.max(1), usize::max),
+        most_fields: habit.unwrap_or(header.fields),
+        agreeing: 1 + fitting().count(),
+        records: 1 + rows.len(),
+    }
+}
+
+/// Whether the record at `at` is a header, and those above it are titles.
+fn follows_titles(records: &[Outline], at: usize, delimiter: u8) -> bool {
+    let (titles, header, rows) = (&records[..at], &records[at], &records[at + 1..]);
+    let fitting = rows.iter().filter(|row| row.fits(header)).count();
+    if header.filled < 2 || titles.iter().any(|title| title.used >= header.used) || fitting * 2 < rows.len() {
+        return false;
+    }
+    // A line such as `Exported,today` has the fields of a padded table, but fewer values than the header below it.
+    if rows.first().is_some_and(|next| next.used > header.used && next.figures == 0 && next.filled == next.used) {
+        return false;
+    }
+    let is_evident = header.after_blank || names_figures(header, rows);
+    if titles.iter().all(|title| title.filled <= 1) {
+        // Years can be names, but not the first.
+        let is_unpadded = titles.iter().all(|title| title.fields == 1);
+        let has_names = header.figures == 0 || (is_unpadded && header.figures & 1 == 0);
+        return has_names && (is_evident || (!rows.is_empty() && delimiter != b'|'));
+    }
+    header.figures == 0 && is_evident
+}
+
+/// Whether `header` is all words, and has a column of figures below it.
+fn names_figures(header: &Outline, rows: &[Outline]) -> bool {
+    let figures = rows.iter().filter(|row| row.fits(header)).map(|row| row.figures).reduce(|all, row| all & row);
+    header.figures == 0 && figures.is_some_and(|figures| figures != 0)
+}

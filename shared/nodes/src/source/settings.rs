@@ -1,0 +1,77 @@
+//! The settings of a source.
+
+use indexmap::IndexMap;
+use rowcrew_connectors::files::{Delimiter, FileFormat};
+use rowcrew_contract::{Error, Literal, Result};
+use rowcrew_pipeline::OneOrMany;
+use rowcrew_rows::Declared;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct SourceSettings {
+    /// The file to read, relative to the pipeline file. A glob such as `orders/*.csv` reads its files in order of
+    /// name, and unites their columns by name. It may read params, as in `{{param.day}}.csv`.
+    pub path: Option<String>,
+    /// Rows written here, in place of a file: a list of mappings.
+    pub rows: Option<Vec<IndexMap<String, Literal>>>,
+    /// The types of some or all columns, as in `{ id: text, total: decimal(2) }`. The others are learned from all
+    /// their values. A value that does not fit its declared type fails its row.
+    #[serde(default)]
+    pub columns: IndexMap<String, Declared>,
+    /// Values that mean null, such as `NA`. An empty cell always does.
+    pub null_values: Option<OneOrMany<String>>,
+    /// The decimal mark: `"."`, or `","` for numbers such as `1.234,50`.
+    pub decimal: Option<DecimalMark>,
+    /// The zone of local times, such as `Europe/Berlin`, for each column that is declared `timestamp` and names no
+    /// zone of its own. UTC by default.
+    pub timezone: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+pub enum DecimalMark {
+    #[serde(rename = ".")]
+    Point,
+    #[serde(rename = ",")]
+    Comma,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct FileSettings {
+    /// By default the file's extension tells. A gzipped file is unpacked whatever its name.
+    pub format: Option<FileFormat>,
+    /// The file's encoding, such as `windows-1252`. By default it is UTF-8, or what a byte-order mark says.
+    pub encoding: Option<String>,
+    /// CSV and TSV: the character between fields. By default it is found among `,`, `;`, tab and `|`.
+    pub delimiter: Option<Delimiter>,
+    /// CSV and TSV: how many lines, blank ones included, lie above the header. By default title lines are found.
+    pub skip_rows: Option<u64>,
+    /// CSV and TSV: `false` if the file has no header. Its columns are then named by `columns`, in order, and
+    /// otherwise `column_1`, `column_2` and so on.
+    pub header: Option<bool>,
+    /// JSON: the path to the records within the file, such as `data.items`. By default they are the whole file.
+    pub records_path: Option<String>,
+}
+
+/// `columns` once more, as it was written, so that a column can be declared anew with the source's `timezone`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Written {
+    #[serde(default)]
+    #[schemars(skip)]
+    columns: Literal,
+}
+
+impl Written {
+    /// The column as a timestamp in `zone`, unless it names a zone of its own.
+    pub fn timestamp_in(&self, zone: &str, column: Option<&str>) -> Result<Declared> {
+        let mut settings = serde_json::json!({ "type": "timestamp", "timezone": zone });
+        if let (Literal::Map(columns), Some(column)) = (&self.columns, column)
+            && let Some(Literal::Map(own)) = columns.get(column)
+        {
+            for (key, text) in own.iter().filter_map(|(key, value)| Some((key, value.scalar_text()?))) {
+                settings[key] = text.into();
+            }
+        }
+        Declared::deserialize(settings).map_err(Error::internal)
+    }
+}

@@ -1,7 +1,7 @@
 //! From slices to typed columns, by what is declared and what is learned.
 
 use arrow::array::ArrayRef;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rowcrew_contract::ports::Folder;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::json::JsonPath;
@@ -58,10 +58,8 @@ impl Typing {
 
     /// `survey` is of every slice. Each problem has its path within the source's settings.
     pub fn table(&self, survey: Option<&Survey>) -> Result<Table, Vec<Error>> {
-        let mut names: Vec<&str> = match survey {
-            Some(survey) if survey.has_names() => survey.names().collect(),
-            _ => self.header.iter().flatten().map(String::as_str).collect(),
-        };
+        let header = self.header.iter().flatten().map(String::as_str);
+        let mut names: IndexSet<&str> = header.chain(survey.into_iter().flat_map(Survey::names)).collect();
         if names.len() > self.limits.columns {
             return Err(vec![self.limits.too_many_columns("the source")]);
         }
@@ -75,7 +73,7 @@ impl Typing {
                     problems.push(path_in_text(name));
                 }
                 Ok(Some(index)) if self.declaration(names[index]).is_some_and(|own| std::ptr::eq(own, declared)) => {}
-                Ok(_) if !is_header => names.push(name),
+                Ok(_) if !is_header => _ = names.insert(name),
                 Ok(_) => {
                     let mut error = Error::unknown(Code::UnknownColumn, "column", name, found.names());
                     error.cause = format!("`{name}` is declared, and the file has no such column");

@@ -3,6 +3,8 @@
 mod file;
 mod inline;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, OnceLock};
 

@@ -96,7 +96,11 @@ fn is_figure(value: &[u8]) -> bool {
 
 fn read_as(records: &[Outline], delimiter: u8, seek_titles: bool) -> Guess {
     let mut candidates = (1..records.len().min(MOST_TITLES + 1)).filter(|_| seek_titles);
-    let titles = candidates.find(|at| follows_titles(records, *at, delimiter)).unwrap_or(0);
+    let mut titles = candidates.find(|at| follows_titles(records, *at, delimiter)).unwrap_or(0);
+    if let Some((first, rest)) = records[titles..].split_first().filter(|_| seek_titles) {
+        let is_title = |rival: &Outline| first.figures != 0 || first.filled == 1 || !rival.fits(first);
+        titles += usize::from(rival(rest).is_some_and(is_title));
+    }
     let Some((header, rows)) = records[titles..].split_first() else {
         return Guess { delimiter, ..Guess::default() };
     };
@@ -104,20 +108,23 @@ fn read_as(records: &[Outline], delimiter: u8, seek_titles: bool) -> Guess {
     let trailing = || fitting().filter(|row| row.fields > header.fields).map(|row| row.fields);
     // One record with a field too many may be a stray delimiter that shifts its values. Many are a habit.
     let habit = trailing().max().filter(|_| trailing().count() * 2 >= rows.len());
-    let rival = rows.split_first().filter(|(next, rest)| {
-        let is_set_apart = next.after_blank && rest.first().is_some_and(|row| !row.after_blank);
-        seek_titles && is_set_apart && next.filled > 1 && next.filled == next.fields && names_figures(next, rest)
-    });
     Guess {
         delimiter,
         start: header.start,
         has_titles: titles > 0,
-        rival_header: rival.map(|(next, _)| next.start),
+        rival_header: rival(rows).filter(|_| seek_titles).map(|rival| rival.start),
         columns: fitting().map(|row| row.used).fold(header.used.max(1), usize::max),
         most_fields: habit.unwrap_or(header.fields),
         agreeing: 1 + fitting().count(),
         records: 1 + rows.len(),
     }
+}
+
+/// The first of `rows`, if a blank line sets it apart from what is above and it looks like the header of the rest.
+fn rival(rows: &[Outline]) -> Option<&Outline> {
+    let (next, rest) = rows.split_first()?;
+    let is_set_apart = next.after_blank && !rest.first()?.after_blank;
+    (is_set_apart && next.filled == next.fields && names_figures(next, rest)).then_some(next)
 }
 
 /// Whether the record at `at` is a header, and those above it are titles.

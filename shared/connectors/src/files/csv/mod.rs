@@ -55,7 +55,11 @@ impl Layout {
         let mut layout = Self { delimiter: guess.delimiter, names: Vec::new(), most_fields: guess.most_fields };
         let Some(length) = layout.find_row(input, limits)? else { return Ok(layout) };
         let width = scan::fields(&input.ahead()[..length], layout.delimiter).count();
-        let columns = if guess.columns == 0 { width } else { guess.columns.min(width) };
+        let columns = match &dialect.names {
+            _ if guess.columns == 0 => width,
+            Some(names) if names.is_empty() => width,
+            names => guess.columns.max(names.as_ref().map_or(0, Vec::len)).min(width),
+        };
         layout.most_fields = layout.most_fields.max(width);
         if columns > limits.columns {
             return Err(limits.too_many_columns(format_args!("{}: the record", input.name_line(0))));

@@ -72,3 +72,22 @@ impl Sorter {
 fn cannot_spill(error: io::Error) -> Error {
     Error::io(format_args!("use a temporary file in {}", std::env::temp_dir().display()), &error)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_keep_their_order_across_spills() {
+        let mut sorter = Sorter::new(10);
+        for number in 0..100_u8 {
+            sorter.add((number % 3).to_string(), &[number]).unwrap();
+            assert!(sorter.held <= 10);
+        }
+        for (first, path) in (0..).zip(sorter.paths()) {
+            let mut bytes = Vec::new();
+            sorter.replay(path, &mut |piece| bytes.write_all(piece).map_err(cannot_spill)).unwrap();
+            assert_eq!(bytes, (first..100).step_by(3).collect::<Vec<u8>>());
+        }
+    }
+}

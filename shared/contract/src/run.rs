@@ -32,6 +32,26 @@ pub struct Run {
     pub purged: bool,
 }
 
+impl Run {
+    /// As its first generation begins.
+    pub fn new(key: RunKey, pipeline: String, started_at: DateTime<Utc>) -> Self {
+        Self {
+            key,
+            pipeline,
+            generation: 1,
+            status: Status::Running,
+            halt: None,
+            started_at,
+            ended_at: None,
+            error: None,
+            warnings: Vec::new(),
+            nodes: IndexMap::new(),
+            unknown: Vec::new(),
+            purged: false,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {

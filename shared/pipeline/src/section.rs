@@ -39,6 +39,12 @@ impl Section {
         self.0.entries().into_iter().flat_map(|entries| entries.keys().map(|key| &**key))
     }
 
+    pub fn without(&self, key: &str) -> Self {
+        let mut tree = self.0.clone();
+        tree.replace(&[key.to_owned()], Value::Null);
+        Self(tree)
+    }
+
     pub fn literal(&self) -> Literal {
         self.0.literal()
     }

@@ -85,7 +85,7 @@ pub trait Reading: Send + Sync {
 pub struct Slice {
     /// The rows of the source before it.
     pub first_row: u64,
-    /// At least one.
+    /// None for a slice that only carries a header, which is surveyed and not read.
     pub rows: u64,
     /// Where its bytes are or, if they cannot be read again, the bytes themselves. It is stored, so it has a version.
     pub content: Bytes,

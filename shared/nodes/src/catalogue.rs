@@ -1,0 +1,45 @@
+//! Every node type. A new one is a module and a line here.
+
+use rowcrew_contract::{Code, Error, Result};
+use rowcrew_pipeline::{Section, Settings};
+use schemars::{Schema, SchemaGenerator};
+
+use crate::common::Common;
+use crate::{Group, Node, NodeType};
+
+pub const CATALOGUE: &[Entry] = &[
+    entry::<crate::source::Source>(),
+    entry::<crate::api_lookup::ApiLookup>(),
+    entry::<crate::transform::Transform>(),
+    entry::<crate::filter::Filter>(),
+    entry::<crate::router::Router>(),
+    entry::<crate::fork::Fork>(),
+    entry::<crate::load::Load>(),
+    entry::<crate::rest_write::RestWrite>(),
+];
+
+pub struct Entry {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub group: Group,
+    /// Reads the type's own settings, and reports every problem in them.
+    pub read: fn(&Section) -> Configured,
+    /// Of the type's own settings, without the common ones.
+    pub settings: fn(&mut SchemaGenerator) -> Schema,
+}
+
+pub type Configured = (Option<Box<dyn Node>>, Vec<Error>);
+
+pub fn find(name: &str) -> Result<&'static Entry> {
+    let unknown = || Error::unknown(Code::UnknownNodeType, "node type", name, CATALOGUE.iter().map(|entry| entry.name));
+    CATALOGUE.iter().find(|entry| entry.name == name).ok_or_else(unknown)
+}
+
+const fn entry<T: NodeType>() -> Entry {
+    Entry { name: T::NAME, summary: T::SUMMARY, group: T::GROUP, read: read::<T>, settings: T::Settings::json_schema }
+}
+
+fn read<T: NodeType>(section: &Section) -> Configured {
+    let (settings, problems) = section.read::<T::Settings>(Common::KEYS);
+    (settings.map(|settings| Box::new(T::new(settings)) as Box<dyn Node>), problems)
+}

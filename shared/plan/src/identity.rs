@@ -1,0 +1,66 @@
+//! Digests by which a resume tells what has changed at and above each node.
+
+use rowcrew_contract::Result;
+use rowcrew_contract::graph::WritePlan;
+use rowcrew_contract::ids::Digest;
+use rowcrew_nodes::{Effect, Work};
+
+use crate::{Binding, Port, PortRef, Program};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Identity {
+    /// For a source: its inline rows or the bytes of its files.
+    pub content: Option<Digest>,
+    pub writes: Option<WritePlan>,
+    /// Covers how its input rows get their positions, which the journal knows them by.
+    lineage: Digest,
+    expands: bool,
+    /// Covers its settings and those of all that it reads.
+    values: Digest,
+}
+
+pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Identity>> {
+    let mut known: Vec<Identity> = Vec::new();
+    for (id, node) in program.nodes.iter().enumerate() {
+        let content = node.inline_rows.or_else(|| program.glances.get(&node.name)?.content);
+        let lineage = match node.inputs[..] {
+            [] => content.unwrap_or_default(),
+            [only] => lineage_of(&known, only),
+            _ => Digest::of_all(node.inputs.iter().map(|input| lineage_of(&known, *input).bytes())),
+        };
+        let read = node.inputs.iter().map(|input| known[input.node].values.bytes());
+        let upstream = Digest::of_all(
+            read.chain([program.ambient.bytes(), Digest::of(format!("{:?}", ports(program, &node.inputs))).bytes()]),
+        );
+        let profile = match &binding.node(id)?.work {
+            Work::Calling(calling) => Some(calling.profile()),
+            _ => None,
+        };
+        let writes = profile.filter(|profile| profile.effect != Effect::Read).map(|profile| {
+            let request =
+                Digest::of_all([&profile.request.bytes()[..], &lineage.bytes(), &profile.batch.to_be_bytes()]);
+            WritePlan { request, upstream }
+        });
+        let values = Digest::of_all([node.settings.bytes(), upstream.bytes()]);
+        known.push(Identity {
+            content,
+            writes,
+            lineage,
+            expands: profile.is_some_and(|profile| profile.expands),
+            values,
+        });
+    }
+    Ok(known)
+}
+
+fn lineage_of(known: &[Identity], PortRef { node, port }: PortRef) -> Digest {
+    match port {
+        Port::Notify => Digest::of("notify"),
+        Port::Data(_) if known[node].expands => Digest::of_all([&known[node].lineage.bytes()[..], b"expanded"]),
+        Port::Data(_) | Port::Error => known[node].lineage,
+    }
+}
+
+fn ports<'a>(program: &'a Program, inputs: &[PortRef]) -> Vec<&'a str> {
+    inputs.iter().map(|input| program.nodes[input.node].port_name(input.port)).collect()
+}

@@ -1,0 +1,57 @@
+//! Checks a whole pipeline before any row is read or call made.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use rowcrew_contract::ids::RunKey;
+use rowcrew_contract::ports::{Folder, Secrets};
+use rowcrew_contract::run::Submission;
+use rowcrew_contract::{Code, Error};
+
+use crate::{Binding, Findings, Learned, Program};
+
+pub struct Checked {
+    pub program: Program,
+    /// With nothing learned yet.
+    pub binding: Binding,
+    pub warnings: Vec<Error>,
+    /// Sources whose files cannot be read now. That is no fault of the pipeline file's, and fails a run.
+    pub unreadable: Vec<Error>,
+}
+
+/// Looks at the sources' files, and keeps what they showed in `submission`. It blocks.
+pub fn preflight(
+    submission: &mut Submission,
+    run: &RunKey,
+    started_at: DateTime<Utc>,
+    folder: &Arc<dyn Folder>,
+    secrets: &Arc<dyn Secrets>,
+    with_content: bool,
+) -> Result<Checked, Findings> {
+    let mut findings = Findings::default();
+    submission.glances.clear();
+    let mut program = Program::read(submission, run, started_at, &mut findings)?;
+    let mut unreadable = Findings::default();
+    for (id, node) in program.nodes.iter().enumerate() {
+        // A source that waits for another node may read what that node is yet to write.
+        let Some(source) = node.node.as_ref().filter(|source| !source.takes_input() && node.after.is_empty()) else {
+            continue;
+        };
+        match source.glance(&program.context(id, folder, secrets), with_content) {
+            Ok(glance) => drop(submission.glances.insert(node.name.clone(), glance)),
+            Err(error) if error.setting.is_empty() => unreadable.warning(&node.name, error.under("path")),
+            Err(error) => unreadable.warning(&node.name, error),
+        }
+    }
+    program.glances.clone_from(&submission.glances);
+
+    let mut binding = program.bind(&Learned::default());
+    let Findings { problems, warnings } = std::mem::take(&mut binding.findings);
+    findings.problems.extend(problems);
+    findings.warnings.extend(warnings);
+    if findings.problems.is_empty() {
+        return Ok(Checked { program, binding, warnings: findings.warnings, unreadable: unreadable.warnings });
+    }
+    findings.warnings.extend(unreadable.warnings.into_iter().filter(|error| error.code == Code::FileNotFound));
+    Err(findings)
+}

@@ -1,0 +1,257 @@
+//! Cuts a program into stages: row-wise nodes are fused onto what feeds them, and calls, unions, waits and
+//! whatever gathers start a stage of their own.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rowcrew_contract::Result;
+use rowcrew_contract::graph::{Content, Graph, Intake, NodePlan, OnFailure, Output, Pace, Stage, Step, StreamId};
+use rowcrew_contract::ids::{Digest, Generation, StageId};
+use rowcrew_contract::run::History;
+use rowcrew_nodes::{CallProfile, Work};
+
+use crate::identity::{Identity, identities};
+use crate::{Binding, BoundNode, NodeId, Port, PortRef, Program, SHOWN};
+
+/// What a generation takes over from those before it.
+#[derive(Debug, Clone, Default)]
+pub struct Resumption {
+    pub generation: Generation,
+    pub history: History,
+    /// By node: how far into its input earlier writes may reach.
+    pub written_rows: BTreeMap<String, u64>,
+}
+
+const PREPARE: StageId = 0;
+const MOST_ROWS_A_SLICE: u64 = 8192;
+
+pub fn graph(program: &Program, binding: &Binding, resumption: &Resumption) -> Result<Graph> {
+    let identities = identities(program, binding)?;
+    let mut planner =
+        Planner { program, resumption, identities, stages: Vec::new(), homes: HashMap::new(), own: Vec::new() };
+    planner.stages.push(bare_stage(Step::Prepare, Intake::Chain));
+    for id in 0..program.nodes.len() {
+        planner.own.push(Vec::new());
+        planner.place(id, binding.node(id)?);
+    }
+    Ok(planner.finish())
+}
+
+struct Planner<'a> {
+    program: &'a Program,
+    resumption: &'a Resumption,
+    identities: Vec<Identity>,
+    stages: Vec<Stage>,
+    homes: HashMap<PortRef, Home>,
+    /// Each node's stages.
+    own: Vec<Vec<StageId>>,
+}
+
+/// Where a port's rows are made.
+#[derive(Clone)]
+struct Home {
+    stage: StageId,
+    /// All that must have been learned for its schema to be known.
+    learned: BTreeSet<StreamId>,
+}
+
+impl Planner<'_> {
+    fn place(&mut self, id: NodeId, bound: &BoundNode) {
+        let node = &self.program.nodes[id];
+        let (mut main, mut errors) = match &bound.work {
+            Work::Reading(_) => (self.place_source(id, bound.learns), None),
+            Work::Calling(calling) => {
+                let calls = self.start(id, Step::Rows, Intake::Paced(self.pace(id, calling.profile())));
+                if bound.learns { (self.place_settling(id, &calls), Some(calls)) } else { (calls, None) }
+            }
+            Work::RowWise(_) | Work::Writing(_) => {
+                (self.fuse(id).unwrap_or_else(|| self.start(id, Step::Rows, Intake::Parts)), None)
+            }
+        };
+        if matches!(bound.work, Work::Writing(_)) && self.program.preview.is_none() {
+            let staged = self.stream(main.stage, id, Content::Staged);
+            self.add(id, Step::Publish, Intake::Gather, vec![staged], &main.learned);
+        }
+        if node.name == SHOWN {
+            self.stream(main.stage, id, Content::Port(node.ports[0].clone()));
+        }
+        let errors = errors.take().unwrap_or_else(|| main.clone());
+        self.homes.insert(PortRef { node: id, port: Port::Error }, errors);
+        for index in 0..node.ports.len() {
+            self.homes.insert(PortRef { node: id, port: Port::Data(index) }, main.clone());
+        }
+        let notify = PortRef { node: id, port: Port::Notify };
+        if self.program.is_read(notify) {
+            let stage = bare_stage(Step::Notify, Intake::NodeEnd(node.name.clone()));
+            self.stages.push(Stage { nodes: vec![node.name.clone()], aftermath: true, ..stage });
+            (main.stage, main.learned) = (self.stages.len() - 1, BTreeSet::new());
+            self.homes.insert(notify, main);
+        }
+    }
+
+    fn place_source(&mut self, id: NodeId, learns: bool) -> Home {
+        let mut learned = BTreeSet::new();
+        let split = self.start(id, Step::Split, Intake::Chain).stage;
+        let slices = self.stream(split, id, Content::Slices);
+        if learns {
+            let survey = self.add(id, Step::Survey, Intake::Parts, vec![slices], &learned);
+            learned.insert(self.place_learning(id, survey, &learned));
+        }
+        Home { stage: self.add(id, Step::Read, Intake::Parts, vec![slices], &learned), learned }
+    }
+
+    fn place_settling(&mut self, id: NodeId, calls: &Home) -> Home {
+        let names = self.stream(calls.stage, id, Content::Names);
+        self.add(id, Step::CheckNames, Intake::First, vec![names], &calls.learned);
+        let mut learned = calls.learned.clone();
+        learned.insert(self.place_learning(id, calls.stage, &calls.learned));
+        let unsettled = self.stream(calls.stage, id, Content::Unsettled);
+        Home { stage: self.add(id, Step::Settle, Intake::Parts, vec![unsettled], &learned), learned }
+    }
+
+    fn place_learning(&mut self, id: NodeId, surveying: StageId, learned: &BTreeSet<StreamId>) -> StreamId {
+        let surveys = self.stream(surveying, id, Content::Surveys);
+        let learn = self.add(id, Step::Learn, Intake::Gather, vec![surveys], learned);
+        self.stream(learn, id, Content::Learned)
+    }
+
+    /// Runs the node in the stage that makes its input, if nothing has to happen between them.
+    fn fuse(&mut self, id: NodeId) -> Option<Home> {
+        let node = &self.program.nodes[id];
+        let ([input], []) = (&node.inputs[..], &node.after[..]) else { return None };
+        let feeder = &self.program.nodes[input.node];
+        // How the feeder ended must not depend on its readers.
+        let is_watched = self.program.is_read(PortRef { node: input.node, port: Port::Notify });
+        if input.port != Port::Notify && (is_watched || feeder.on_failure == OnFailure::DivertThenFail) {
+            return None;
+        }
+        let home = self.homes[input].clone();
+        self.stages[home.stage].nodes.push(node.name.clone());
+        self.own[id].push(home.stage);
+        Some(home)
+    }
+
+    /// The node's first stage, which reads its inputs and waits for its `after`.
+    fn start(&mut self, id: NodeId, step: Step, intake: Intake) -> Home {
+        let node = &self.program.nodes[id];
+        let mut learned = BTreeSet::new();
+        let mut inputs = Vec::new();
+        for input in &node.inputs {
+            let home = self.homes[input].clone();
+            let port = self.program.nodes[input.node].port_name(input.port).to_owned();
+            inputs.push(self.stream(home.stage, input.node, Content::Port(port)));
+            learned.extend(home.learned);
+        }
+        let stage = self.add(id, step, intake, inputs, &learned);
+        let awaited = node.after.iter().filter_map(|earlier| self.own[*earlier].last());
+        self.stages[stage].after.extend(awaited);
+        Home { stage, learned }
+    }
+
+    fn add(
+        &mut self,
+        id: NodeId,
+        step: Step,
+        intake: Intake,
+        inputs: Vec<StreamId>,
+        learned: &BTreeSet<StreamId>,
+    ) -> StageId {
+        let aftermath = !inputs.is_empty() && inputs.iter().all(|input| self.stages[input.stage].aftermath);
+        self.stages.push(Stage {
+            nodes: vec![self.program.nodes[id].name.clone()],
+            inputs,
+            values: learned.iter().copied().collect(),
+            after: if aftermath { Vec::new() } else { vec![PREPARE] },
+            aftermath,
+            ..bare_stage(step, intake)
+        });
+        self.own[id].push(self.stages.len() - 1);
+        self.stages.len() - 1
+    }
+
+    fn stream(&mut self, stage: StageId, id: NodeId, content: Content) -> StreamId {
+        let node = &self.program.nodes[id];
+        let carries_main_rows = match &content {
+            Content::Port(port) => matches!(node.port(port), Some(Port::Data(_))),
+            other => matches!(other, Content::Unsettled | Content::Staged),
+        };
+        let fails_with_row = carries_main_rows && node.on_failure == OnFailure::DivertThenFail;
+        let wanted = Output { node: node.name.clone(), content, fails_with_row };
+        let outputs = &mut self.stages[stage].outputs;
+        let output = outputs.iter().position(|output| *output == wanted).unwrap_or_else(|| {
+            outputs.push(wanted);
+            outputs.len() - 1
+        });
+        StreamId { stage, output }
+    }
+
+    fn pace(&self, id: NodeId, profile: &CallProfile) -> Pace {
+        let name = &self.program.nodes[id].name;
+        let written = self.resumption.history.written.get(name).zip(self.identities[id].writes);
+        let is_edited = written.is_some_and(|(then, now)| then.upstream != now.upstream);
+        let most_rows = self.program.chunk_rows().min(MOST_ROWS_A_SLICE);
+        Pace {
+            concurrency: profile.concurrency,
+            batch: profile.batch,
+            most_rows: (most_rows / profile.batch).max(1) * profile.batch,
+            careful_until: self.resumption.written_rows.get(name).filter(|_| is_edited).copied().unwrap_or(0),
+        }
+    }
+
+    fn finish(mut self) -> Graph {
+        for stage in 0..self.stages.len() {
+            self.stages[stage].fingerprint = self.fingerprint(&self.stages[stage]);
+        }
+        let nodes = self.program.nodes.iter().zip(self.own).zip(self.identities);
+        let nodes = nodes.map(|((node, stages), identity)| NodePlan {
+            name: node.name.clone(),
+            kind: node.kind.clone(),
+            stages,
+            on_failure: node.on_failure,
+            max_failed: node.max_failed,
+            content: identity.content,
+            writes: identity.writes,
+        });
+        Graph { stages: self.stages, nodes: nodes.collect() }
+    }
+
+    /// Earlier stages have theirs already.
+    fn fingerprint(&self, stage: &Stage) -> Digest {
+        let Resumption { generation, history, .. } = self.resumption;
+        let Stage { step, outputs, .. } = stage;
+        let is_repeated = matches!(step, Step::Prepare | Step::Notify);
+        let generation = is_repeated.then_some(generation);
+        let mut parts =
+            vec![format!("{step:?} {outputs:?} {generation:?} {} {}", self.program.ambient, self.program.chunk_rows())];
+        for stream in stage.inputs.iter().chain(&stage.values) {
+            parts.push(format!("{} {}", self.stages[stream.stage].fingerprint, stream.output));
+        }
+        // What a node waits for may have made the file that it reads.
+        let awaited = stage.after.iter().filter(|earlier| *step == Step::Split && **earlier != PREPARE);
+        parts.extend(awaited.map(|earlier| self.stages[*earlier].fingerprint.to_string()));
+        for (node, identity) in self.program.nodes.iter().zip(&self.identities) {
+            if stage.nodes.contains(&node.name) {
+                // A finished task of a node that stops at a failure has none to try again.
+                let retries = history.retries.get(&node.name).filter(|_| node.on_failure != OnFailure::Stop);
+                parts.push(format!(
+                    "{:?} {} {:?} {:?} {retries:?}",
+                    node.name, node.settings, node.on_failure, identity.content
+                ));
+            }
+        }
+        Digest::of_all(parts)
+    }
+}
+
+fn bare_stage(step: Step, intake: Intake) -> Stage {
+    Stage {
+        step,
+        nodes: Vec::new(),
+        intake,
+        inputs: Vec::new(),
+        values: Vec::new(),
+        after: Vec::new(),
+        outputs: Vec::new(),
+        fingerprint: Digest::default(),
+        aftermath: false,
+    }
+}

@@ -1,0 +1,154 @@
+//! One call, through all its tries: the gate, the budget, the intent, the request, and the record of its end.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rowcrew_contract::journal::{CallState, Reply};
+use rowcrew_contract::{Code, Error, Result};
+use rowcrew_gate::Gate;
+use rowcrew_nodes::{CallEnd, CallFailure, Effect, Hops, Judgement, Processed, Request, Verdict};
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::page::Subject;
+use super::replay::explained;
+use super::slice::Slice;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+
+/// The last try's reply, and the failure that it is.
+pub(super) type Outcome = (Reply, Option<CallFailure>);
+
+impl Slice {
+    /// `None` if the run is stopping and the call has not ended. An error stops the run.
+    pub async fn call(
+        &self,
+        request: &dyn Request,
+        subject: &Subject,
+        rows: Range<usize>,
+        may_share: bool,
+    ) -> Result<Option<CallEnd>> {
+        let outcome = match self.site.profile.dedupe && may_share {
+            true => Box::pin(self.shared_read(request, subject)).await?,
+            false => self.tries(request, subject).await?,
+        };
+        let effect = self.site.profile.effect;
+        Ok(outcome.map(|(reply, failure)| CallEnd {
+            rows,
+            reply: Some(reply),
+            error: failure.map(|failure| explained(failure, effect)),
+        }))
+    }
+
+    pub async fn tries(&self, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
+        let (profile, stop) = (&self.site.profile, &self.running.stop);
+        for tried in 0.. {
+            let Some(in_flight) =
+                stop.run_until_cancelled(self.gate.enter(profile.limits.max_wait)).await.transpose()?
+            else {
+                break;
+            };
+            self.spend().await?;
+            let Some(unrecorded) = self.intend(subject).await else {
+                self.page.count_calls(-1);
+                break;
+            };
+            let reply = request.send(&Paced(&self.gate)).await;
+            let Judgement { verdict, pause } = self.site.caller.judge(&reply);
+            if matches!(reply, Reply::NotSent(_)) {
+                self.page.count_calls(-1);
+            }
+            let outwaits = pause.is_some_and(|pause| pause > profile.limits.max_wait);
+            let outcome = match verdict {
+                Verdict::Accept => Some(self.end(subject, reply, None, unrecorded)),
+                // A pause that is too long stops the run at the gate, and is no failure of the row.
+                Verdict::Retry(_) if tried < profile.retries || outwaits => {
+                    // An idempotent write may have been processed, so its intent stands.
+                    if profile.effect == Effect::Write {
+                        self.page.record(subject, CallState::Cleared, unrecorded);
+                    }
+                    None
+                }
+                Verdict::Retry(failure) | Verdict::Fail(failure) => {
+                    Some(self.end(subject, reply, Some(failure), unrecorded))
+                }
+            };
+            if let Some(pause) = pause {
+                self.gate.pause(pause).await?;
+            }
+            drop(in_flight);
+            if outcome.is_some() {
+                return Ok(outcome);
+            }
+            let wait = profile.retry_wait.unwrap_or_else(|| {
+                if pause.is_some_and(|pause| !pause.is_zero()) { Duration::ZERO } else { backoff(tried) }
+            });
+            if !outwaits && stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Without a budget calls are still counted, behind, as a resume may bring one.
+    async fn spend(&self) -> Result<()> {
+        let Some(most) = self.site.profile.max_calls else {
+            self.page.count_calls(1);
+            return Ok(());
+        };
+        if self.running.worker.ports.state.spend(&self.running.job.run, &self.site.name, 1, Some(most)).await? {
+            return Ok(());
+        }
+        let cause = format!("it has made its `max_calls` of {most}, and has rows left");
+        Err(Error::new(Code::BudgetSpent, cause).mend("raise `max_calls`, then resume"))
+    }
+
+    /// `None` if nothing may be sent. A write gets a permit, which is kept until its outcome is stored.
+    async fn intend(&self, subject: &Subject) -> Option<Option<OwnedSemaphorePermit>> {
+        let stop = &self.running.stop;
+        if self.site.profile.effect == Effect::Read {
+            return (!stop.is_cancelled()).then_some(None);
+        }
+        let permit = stop.run_until_cancelled(self.site.unrecorded.clone().acquire_owned()).await?.ok()?;
+        if !self.page.intend(subject).await {
+            return None;
+        }
+        if stop.is_cancelled() && self.site.profile.effect == Effect::Write {
+            self.page.record(subject, CallState::Cleared, Some(permit));
+            return None;
+        }
+        Some(Some(permit))
+    }
+
+    fn end(
+        &self,
+        subject: &Subject,
+        reply: Reply,
+        failure: Option<CallFailure>,
+        unrecorded: Option<OwnedSemaphorePermit>,
+    ) -> Outcome {
+        let is_write = self.site.profile.effect == Effect::Write;
+        let unknown = is_write && failure.as_ref().is_some_and(|failure| failure.processed == Processed::Unknown);
+        self.page.record(subject, CallState::Ended { reply: reply.clone(), unknown }, unrecorded);
+        if let Some(down) = self.site.note_end(failure.as_ref()) {
+            self.stop(None, down);
+        }
+        (reply, failure)
+    }
+}
+
+/// Doubles with each try. The jitter keeps calls that failed together from coming back together.
+fn backoff(tried: u32) -> Duration {
+    FIRST_BACKOFF.saturating_mul(1 << tried.min(16)).min(LONGEST_BACKOFF).mul_f64(0.5 + fastrand::f64() / 2.0)
+}
+
+struct Paced<'a>(&'a Gate);
+
+#[async_trait]
+impl Hops for Paced<'_> {
+    async fn next(&self) {
+        // The next call meets the same error at the gate, and stops the run.
+        let _ = self.0.pace().await;
+    }
+}

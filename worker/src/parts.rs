@@ -1,0 +1,101 @@
+//! Reads a task's input from its parts, and stores what it made as parts.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use rowcrew_contract::graph::{Content, Intake, StreamId};
+use rowcrew_contract::task::{Part, Payload, Piece};
+use rowcrew_contract::{Error, Result};
+use rowcrew_nodes::Work;
+use rowcrew_plan::PortRef;
+use rowcrew_rows::{Chunk, Schema, union};
+use tokio::runtime::Handle;
+
+use crate::task::Running;
+
+/// The chunks that were read last. Slices for calls are small, so many tasks in a row read the same chunk.
+pub(crate) struct ChunkCache {
+    most_bytes: u64,
+    chunks: Mutex<VecDeque<(String, u64, Chunk)>>,
+}
+
+impl ChunkCache {
+    const MOST_CHUNKS: usize = 4;
+
+    pub fn new(most_bytes: usize) -> Self {
+        Self { most_bytes: most_bytes as u64, chunks: Mutex::default() }
+    }
+
+    fn get(&self, blob: &str) -> Option<Chunk> {
+        self.chunks.lock().iter().find(|(name, ..)| name == blob).map(|(.., chunk)| chunk.clone())
+    }
+
+    fn keep(&self, blob: &str, bytes: u64, chunk: &Chunk) {
+        let mut chunks = self.chunks.lock();
+        chunks.push_back((blob.to_owned(), bytes, chunk.clone()));
+        while chunks.len() > Self::MOST_CHUNKS
+            || chunks.iter().map(|(_, bytes, _)| bytes).sum::<u64>() > self.most_bytes
+        {
+            chunks.pop_front();
+        }
+    }
+}
+
+/// These block.
+impl Running {
+    /// The task's rows, as one chunk of the head node's input.
+    pub fn input(&self) -> Result<Chunk> {
+        let input = &self.head()?.1.input;
+        let is_union = self.stage().inputs.len() > 1;
+        let pieces = self.task.pieces.iter().map(|piece| {
+            let rows = self.rows(piece)?;
+            if !is_union {
+                return Ok(rows);
+            }
+            Ok(Chunk { positions: rows.positions.in_arm(piece.arm), ..union::conform(&rows, input)? })
+        });
+        Chunk::concat(input, pieces.collect::<Result<_>>()?)
+    }
+
+    /// A piece's rows, in its own stream's schema.
+    pub fn rows(&self, piece: &Piece) -> Result<Chunk> {
+        let is_sliced = matches!(self.stage().intake, Intake::Paced(_));
+        let decode = || Chunk::decode(self.fetch(&piece.part)?, &self.schema(piece.stream)?);
+        let chunk = match &piece.part.data {
+            Payload::Blob(name) if is_sliced => match self.job.chunks.get(name) {
+                Some(chunk) => chunk,
+                None => decode().inspect(|chunk| self.job.chunks.keep(name, piece.part.bytes, chunk))?,
+            },
+            _ => decode()?,
+        };
+        Ok(chunk.slice(piece.skip as usize, piece.rows as usize))
+    }
+
+    pub fn fetch(&self, part: &Part) -> Result<Bytes> {
+        Handle::current().block_on(self.worker.ports.blobs.fetch(&self.job.run, &part.data))
+    }
+
+    /// Stores the `index`th part of one of the stage's outputs.
+    pub fn stow(&self, output: usize, index: usize, rows: u64, bytes: Bytes) -> Result<Part> {
+        let (name, size) = (format!("{}-{output}-{index}", self.task.attempt.name()), bytes.len() as u64);
+        let data = Handle::current().block_on(self.worker.ports.blobs.stow(&self.job.run, name, bytes))?;
+        Ok(Part { rows, bytes: size, data })
+    }
+
+    fn schema(&self, stream: StreamId) -> Result<Schema> {
+        let output = &self.job.launch.graph.stages[stream.stage].outputs[stream.output];
+        let node = self.job.program.id(&output.node)?;
+        let schema = match &output.content {
+            Content::Port(name) => {
+                self.job.program.nodes[node].port(name).map(|port| self.binding.schema(PortRef { node, port }))
+            }
+            Content::Unsettled => match &self.binding.node(node)?.work {
+                Work::Calling(calling) => Some(Schema::new(calling.unsettled())),
+                _ => None,
+            },
+            _ => None,
+        };
+        schema.ok_or_else(|| Error::internal("a stream of rows has no schema"))
+    }
+}

@@ -1,0 +1,60 @@
+//! What a preview run left to show.
+
+use bytes::Bytes;
+use rowcrew_contract::format::Format;
+use rowcrew_contract::graph::Content;
+use rowcrew_contract::ids::RunKey;
+use rowcrew_contract::ports::Ports;
+use rowcrew_contract::{Error, Result};
+use rowcrew_plan::{Learned, Port, PortRef, Program, SHOWN};
+use rowcrew_rows::{Chunk, Column, Reader, Spelling, Survey};
+
+pub struct Previewed {
+    pub rows: Chunk,
+    /// Each node whose writes were skipped, and what they were: `POST`, `load`.
+    pub skipped: Vec<(String, String)>,
+    /// For a sample of a node that learns: its columns, under the names that they came with.
+    pub learned: Option<Vec<Column>>,
+}
+
+/// For a preview that succeeded, and has not been swept.
+pub async fn outcome(ports: &Ports, run: &RunKey) -> Result<Previewed> {
+    let launch = ports.state.launch(run).await?.ok_or_else(|| Error::internal("a preview has been swept"))?;
+    let program = Program::of_launch(run, &launch)?;
+    let (mut learned, mut shown) = (Learned::default(), Vec::<Bytes>::new());
+    for record in ports.state.task_records(run).await? {
+        let stage = launch.graph.stages.iter().find(|stage| stage.fingerprint == record.stage);
+        let (Some(stage), Some(finished)) = (stage, record.finished) else { continue };
+        let wanted = stage
+            .outputs
+            .iter()
+            .zip(finished.outputs)
+            .filter(|(output, _)| output.content == Content::Learned || output.node == SHOWN);
+        for (output, parts) in wanted {
+            for part in parts {
+                let bytes = ports.blobs.fetch(run, &part.data).await?;
+                match output.content {
+                    Content::Learned => drop(learned.whole.insert(program.id(&output.node)?, Survey::decode(&bytes)?)),
+                    _ => shown.push(bytes),
+                }
+            }
+        }
+    }
+    let binding = program.bind(&learned);
+    let schema = binding.schema(PortRef { node: program.id(SHOWN)?, port: Port::Data(0) });
+    let chunks = shown.into_iter().map(|bytes| Chunk::decode(bytes, &schema)).collect::<Result<_>>()?;
+
+    let sampled = program.sampled();
+    let mut skipped = Vec::new();
+    for (id, node) in program.nodes.iter().enumerate().filter(|(id, _)| sampled.is_none_or(|(node, _)| node != *id)) {
+        skipped.extend(binding.node(id)?.write().map(|write| (node.name.clone(), write.to_owned())));
+    }
+    let survey = sampled.and_then(|(node, _)| learned.whole.get(&node));
+    let columns = |survey: &Survey| -> Result<Vec<Column>> {
+        survey
+            .names()
+            .map(|name| Ok(Reader::resolve(name, None, Some(survey), Spelling::default())?.column()))
+            .collect()
+    };
+    Ok(Previewed { rows: Chunk::concat(&schema, chunks)?, skipped, learned: survey.map(columns).transpose()? })
+}

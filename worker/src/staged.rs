@@ -1,0 +1,76 @@
+//! A Load's staged parts, and the marks by which a repeated publish knows its own targets.
+
+use std::collections::HashSet;
+
+use bytes::Bytes;
+use rowcrew_contract::format::Format;
+use rowcrew_contract::ids::Digest;
+use rowcrew_contract::journal::{CallState, Entry, Segment, Stamp};
+use rowcrew_contract::ports::{Append, PageKey, Safety};
+use rowcrew_contract::task::Payload;
+use rowcrew_contract::{Code, Error, Result};
+use rowcrew_nodes::Staged;
+use tokio::runtime::Handle;
+
+use crate::task::Running;
+
+pub(crate) struct StagedParts<'a> {
+    running: &'a Running,
+    /// Marks are intents in the journal, at a site of their own, with targets for positions.
+    page: PageKey,
+    marks: Option<HashSet<Bytes>>,
+}
+
+impl<'a> StagedParts<'a> {
+    pub fn new(running: &'a Running, node: &str) -> Self {
+        let (attempt, site) = (running.task.attempt.clone(), format!("{node}.targets"));
+        Self {
+            running,
+            page: PageKey { attempt, site, first: Bytes::new(), last: Bytes::from_static(&[0xff]) },
+            marks: None,
+        }
+    }
+
+    async fn stored_marks(&self) -> Result<HashSet<Bytes>> {
+        let (ports, run) = (&self.running.worker.ports, &self.running.job.run);
+        let mut marks = HashSet::new();
+        for segment in ports.state.pages(run, &self.page.site, None).await?.into_iter().flat_map(|page| page.segments) {
+            marks.extend(
+                Segment::decode(&ports.blobs.fetch(run, &segment).await?)?.0.into_iter().map(|entry| entry.first),
+            );
+        }
+        Ok(marks)
+    }
+}
+
+impl Staged for StagedParts<'_> {
+    fn count(&self) -> usize {
+        self.running.task.pieces.len()
+    }
+
+    fn get(&mut self, index: usize) -> Result<Bytes> {
+        self.running.fetch(&self.running.task.pieces[index].part)
+    }
+
+    fn mark(&mut self, target: &str) -> Result<()> {
+        let (first, attempt) = (Bytes::from(target.to_owned()), &self.page.attempt);
+        let stamp = Stamp(attempt.generation, attempt.number, 0);
+        let entry =
+            Entry { first: first.clone(), last: None, request: Digest::default(), stamp, state: CallState::Intended };
+        let append = Append { segment: Payload::Inline(Segment(vec![entry]).encode()), safety: Safety::Fenced };
+        if !Handle::current().block_on(self.running.worker.ports.state.append(&self.page, append))? {
+            return Err(Error::new(Code::WorkerLost, "the task has passed to another worker"));
+        }
+        if let Some(marks) = &mut self.marks {
+            marks.insert(first);
+        }
+        Ok(())
+    }
+
+    fn is_marked(&mut self, target: &str) -> Result<bool> {
+        if self.marks.is_none() {
+            self.marks = Some(Handle::current().block_on(self.stored_marks())?);
+        }
+        Ok(self.marks.as_ref().is_some_and(|marks| marks.contains(target.as_bytes())))
+    }
+}

@@ -1,0 +1,224 @@
+//! What a task does, by its stage's step.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, StringArray};
+use bytes::Bytes;
+use rowcrew_contract::format::Format;
+use rowcrew_contract::graph::{Content, Intake, OnFailure, Step};
+use rowcrew_contract::task::{Finished, News, Piece, Tally};
+use rowcrew_contract::{Error, Result};
+use rowcrew_nodes::{Emitted, Output, Parents, Read, Reading, Slice, Split, Work};
+use rowcrew_plan::{NodeId, Port, PortRef, notify_schema};
+use rowcrew_rows::{Chunk, Positions, Survey};
+use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
+
+use crate::fragment::{Applied, Fragment};
+use crate::job::Turn;
+use crate::staged::StagedParts;
+use crate::task::Running;
+use crate::{blocking, calls};
+
+pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
+    if matches!(running.stage().intake, Intake::Paced(_)) {
+        return calls::run(running, turn).await;
+    }
+    blocking(move || match running.stage().step {
+        Step::Prepare => prepare(&running),
+        Step::Split => split(&running),
+        Step::Survey => survey(&running),
+        Step::CheckNames | Step::Learn => learn(&running),
+        Step::Read => read(&running),
+        Step::Rows => rows(&running),
+        Step::Settle => settle(&running),
+        Step::Publish => publish(&running),
+        Step::Notify => notify(&running),
+    })
+    .await
+}
+
+/// Finds now what would otherwise fail the run after it has spent something.
+fn prepare(running: &Running) -> Result<News> {
+    let job = &running.job;
+    for (id, node) in job.program.nodes.iter().enumerate() {
+        let (bound, context) = (running.binding.node(id)?, job.context(id));
+        let is_unseen = node.after.is_empty() && !job.launch.submission.glances.contains_key(&node.name);
+        let prepared = match (&bound.work, &node.node) {
+            _ if job.program.preview.is_some() && bound.write().is_some() => Ok(()),
+            (Work::Reading(_), Some(source)) if is_unseen => source.glance(&context, false).map(drop),
+            (Work::Calling(calling), _) => calling.connect(&context).map(drop),
+            (Work::Writing(writing), _) => writing.prepare(&context, job.launch.generation == 1),
+            _ => Ok(()),
+        };
+        prepared.map_err(|error| error.in_node(&node.name))?;
+    }
+    Ok(News::Done(Finished::default()))
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSlice {
+    first_row: u64,
+    content: Bytes,
+}
+
+impl Format for StoredSlice {
+    const NAME: &'static str = "source slice";
+    const VERSION: u32 = 1;
+}
+
+fn split(running: &Running) -> Result<News> {
+    let (id, source) = source(running)?;
+    let mut parts = Vec::new();
+    let mut keep = |Slice { first_row, rows, content }| {
+        if running.cell.is_cancelled() {
+            return Err(Error::new(rowcrew_contract::Code::Cancelled, "the run was cancelled"));
+        }
+        parts.push(running.stow(0, parts.len(), rows, StoredSlice { first_row, content }.encode())?);
+        Ok(())
+    };
+    let (context, most_rows) = (running.job.context(id), running.job.program.chunk_rows());
+    let Split { cursor, warnings } = match source.split(&context, running.task.cursor.as_deref(), most_rows, &mut keep)
+    {
+        Err(_) if running.cell.is_cancelled() => return Ok(News::Stopped(Tally::default())),
+        split => split?,
+    };
+    let warnings = warnings.into_iter().map(|warning| warning.in_node(&context.node)).collect();
+    Ok(News::Done(Finished {
+        outputs: vec![parts],
+        tally: Tally { warnings, ..Tally::default() },
+        cursor,
+        ..Finished::default()
+    }))
+}
+
+fn survey(running: &Running) -> Result<News> {
+    let ((id, source), slice) = (source(running)?, slice(running)?);
+    let (survey, failure) = source.survey(&running.job.context(id), &slice)?;
+    let program = &running.job.program;
+    if let Some(failure) =
+        failure.filter(|_| program.nodes[id].on_failure == OnFailure::Stop && program.preview.is_none())
+    {
+        return Err(running.at_row(id, &Positions::of_source(slice.first_row, failure.row + 1), &failure));
+    }
+    let mut fragment = Fragment::new(running);
+    fragment.put_bytes(id, &Content::Surveys, slice.rows, survey.encode());
+    fragment.finish()
+}
+
+/// Merges surveys, and checks the whole pipeline against what they tell.
+fn learn(running: &Running) -> Result<News> {
+    let id = running.head()?.0;
+    let mut survey = Survey::default();
+    for piece in &running.task.pieces {
+        survey.merge(&Survey::decode(&running.fetch(&piece.part)?)?);
+    }
+    let mut fragment = Fragment::new(running);
+    fragment.put_bytes(id, &Content::Learned, 0, survey.encode());
+    let mut learned =
+        Handle::current().block_on(running.job.learned(&running.worker, running.stage(), &running.task.values))?;
+    let is_whole = running.stage().step == Step::Learn;
+    match is_whole {
+        true => drop(learned.whole.insert(id, survey)),
+        false => learned.early = Some((id, survey)),
+    }
+    let findings = running.job.program.bind(&learned).findings;
+    if let Some(problem) = findings.problems.into_iter().next() {
+        return Err(problem);
+    }
+    if is_whole {
+        fragment.warn_of(&findings.warnings);
+    }
+    fragment.finish()
+}
+
+fn read(running: &Running) -> Result<News> {
+    let ((id, source), slice) = (source(running)?, slice(running)?);
+    let wanted =
+        running.job.program.preview.as_ref().map_or(u64::MAX, |preview| preview.rows.saturating_sub(slice.first_row));
+    let rows = slice.rows.min(wanted) as usize;
+    let mut fragment = Fragment::new(running);
+    if rows > 0 {
+        let Read { columns, mut failures, failed_rows } = source.read(&running.job.context(id), &slice)?;
+        failures.retain(|failure| failure.row < rows);
+        let first = |columns: &[ArrayRef], rows| columns.iter().map(|column| column.slice(0, rows)).collect();
+        let ports = vec![Emitted { columns: first(&columns, rows), parents: Parents::Same }];
+        let applied = Applied {
+            positions: &Positions::of_source(slice.first_row, rows),
+            output: Output { ports, failures, warnings: Vec::new() },
+            failed_columns: &|failed| Ok((first(&failed_rows, failed.len()), Vec::new())),
+            unsettled: None,
+        };
+        fragment.take(id, applied)?;
+    }
+    fragment.finish()
+}
+
+fn rows(running: &Running) -> Result<News> {
+    let mut fragment = Fragment::new(running);
+    fragment.apply(running.head()?.0, &running.input()?)?;
+    fragment.finish()
+}
+
+fn settle(running: &Running) -> Result<News> {
+    let (id, bound) = running.head()?;
+    let Work::Calling(calling) = &bound.work else { return Err(misplanned()) };
+    let waiting = running.rows(only_piece(running)?)?;
+    let columns = calling.settle(&running.job.context(id), &waiting)?;
+    let mut fragment = Fragment::new(running);
+    fragment.emit(
+        PortRef { node: id, port: Port::Data(0) },
+        Chunk { schema: bound.outputs[0].clone(), columns, ..waiting },
+    );
+    fragment.finish()
+}
+
+fn publish(running: &Running) -> Result<News> {
+    let (id, bound) = running.head()?;
+    let Work::Writing(writing) = &bound.work else { return Err(misplanned()) };
+    let context = running.job.context(id);
+    writing.publish(&context, &mut StagedParts::new(running, &context.node))?;
+    Fragment::new(running).finish()
+}
+
+fn notify(running: &Running) -> Result<News> {
+    let (Some(&id), Some(end)) = (running.nodes.first(), &running.task.ended) else { return Err(misplanned()) };
+    let node = &running.job.program.nodes[id];
+    let mut fragment = Fragment::new(running);
+    if node.notify_on.applies(end.succeeded) {
+        let text = |text: Option<&str>| Arc::new(StringArray::from(vec![text])) as ArrayRef;
+        let count = |count: u64| Arc::new(Int64Array::from(vec![count.cast_signed()])) as ArrayRef;
+        let columns = vec![
+            text(Some(&node.name)),
+            text(Some(if end.succeeded { "succeeded" } else { "failed" })),
+            count(end.counts.rows_in),
+            count(end.counts.rows_out),
+            count(end.counts.rows_failed),
+            text(end.message.as_deref()),
+        ];
+        // A success is told once in a run. Each generation's failure is news, so the journal must not know it.
+        let row = if end.succeeded { 0 } else { running.job.launch.generation };
+        let positions = Positions::of_source(row.into(), 1);
+        fragment.emit(PortRef { node: id, port: Port::Notify }, Chunk { schema: notify_schema(), columns, positions });
+    }
+    fragment.finish()
+}
+
+fn source(running: &Running) -> Result<(NodeId, &dyn Reading)> {
+    let (id, bound) = running.head()?;
+    if let Work::Reading(source) = &bound.work { Ok((id, source.as_ref())) } else { Err(misplanned()) }
+}
+
+fn slice(running: &Running) -> Result<Slice> {
+    let piece = only_piece(running)?;
+    let StoredSlice { first_row, content } = StoredSlice::decode(&running.fetch(&piece.part)?)?;
+    Ok(Slice { first_row, rows: piece.rows, content })
+}
+
+fn only_piece(running: &Running) -> Result<&Piece> {
+    running.task.pieces.first().ok_or_else(misplanned)
+}
+
+pub(crate) fn misplanned() -> Error {
+    Error::internal("a task does not fit its stage's node")
+}

@@ -1,0 +1,96 @@
+//! One attempt at one task, from its claim to its report.
+
+use std::sync::Arc;
+
+use rowcrew_contract::format::Format;
+use rowcrew_contract::graph::{Stage, Step};
+use rowcrew_contract::ids::Attempt;
+use rowcrew_contract::ports::Receipt;
+use rowcrew_contract::task::{News, Report, Tally, Task};
+use rowcrew_contract::{Error, Result};
+use rowcrew_plan::{Binding, BoundNode, NodeId};
+use tokio_util::sync::CancellationToken;
+
+use crate::job::{Job, JobCell, Turn};
+use crate::{Worker, steps};
+
+/// All that a step works with.
+pub(crate) struct Running {
+    pub worker: Arc<Worker>,
+    pub cell: Arc<JobCell>,
+    pub job: Arc<Job>,
+    pub binding: Arc<Binding>,
+    pub task: Task,
+    /// The stage's nodes.
+    pub nodes: Vec<NodeId>,
+    /// Once cancelled, no call starts.
+    pub stop: CancellationToken,
+}
+
+pub(crate) async fn attend(worker: Arc<Worker>, cell: Arc<JobCell>, task: Task, turn: Turn, receipt: Box<dyn Receipt>) {
+    let attempt = task.attempt.clone();
+    let news = match worker.leases.claim(&attempt, &cell).await {
+        Ok(None) => return receipt.done().await,
+        Ok(Some(lost)) => {
+            // Spawned, so that a panic is caught.
+            let running = tokio::spawn(run(worker.clone(), cell.clone(), task, turn, lost));
+            running.await.map_err(Error::internal).flatten()
+        }
+        Err(error) => Err(error),
+    };
+    let news = news.unwrap_or_else(|error| News::Failed { error, tally: Tally::default() });
+    if matches!(news, News::Failed { .. }) {
+        cell.fail();
+    }
+    report(&worker, &attempt, news).await;
+    receipt.done().await;
+    worker.leases.release(&attempt).await;
+}
+
+async fn run(worker: Arc<Worker>, cell: Arc<JobCell>, task: Task, turn: Turn, lost: CancellationToken) -> Result<News> {
+    let job = cell.job(&worker, &task.attempt).await?;
+    let stage =
+        job.launch.graph.stages.get(task.attempt.task.stage).ok_or_else(|| Error::internal("a task has no stage"))?;
+    let stop = cell.stop_token(stage);
+    // After a failure other work goes on, as it may hold an earlier failed row. Only what others can see is held.
+    if cell.is_cancelled() || (stop.is_cancelled() && stage.step == Step::Publish) {
+        return Ok(News::Stopped(Tally::default()));
+    }
+    let blame = |error: Error| match stage.nodes.first() {
+        Some(node) => error.in_node(node),
+        None => error,
+    };
+    let binding = job.binding(&worker, stage, &task.values).await.map_err(blame)?;
+    let nodes = stage.nodes.iter().map(|name| job.program.id(name)).collect::<Result<_>>()?;
+    let running = Arc::new(Running { worker, cell, job: job.clone(), binding, task, nodes, stop: stop.clone() });
+    let mut step = std::pin::pin!(steps::run(running, turn));
+    tokio::select! {
+        news = &mut step => return news.map_err(blame),
+        () = lost.cancelled() => stop.cancel(),
+    }
+    step.await.map_err(blame)
+}
+
+/// A report that cannot be sent is as one that was lost.
+async fn report(worker: &Worker, attempt: &Attempt, news: News) {
+    let report = Report { attempt: attempt.clone(), news };
+    if let Err(error) = worker.ports.queue.publish_report(&attempt.run, report.encode()).await {
+        tracing::warn!(%error, "a report could not be sent");
+    }
+}
+
+impl Running {
+    pub fn stage(&self) -> &Stage {
+        &self.job.launch.graph.stages[self.task.attempt.task.stage]
+    }
+
+    /// The node that the stage's step applies to.
+    pub fn head(&self) -> Result<(NodeId, &BoundNode)> {
+        let id = *self.nodes.first().ok_or_else(|| Error::internal("a stage has no node"))?;
+        Ok((id, self.binding.node(id)?))
+    }
+
+    pub async fn report(&self, news: News) {
+        report(&self.worker, &self.task.attempt, news).await;
+    }
+}

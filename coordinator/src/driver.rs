@@ -11,7 +11,7 @@ use rowcrew_contract::format::Format;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Commit, Driving, Epoch};
 use rowcrew_contract::run::{Launch, Level, LogLine, Run, Status};
-use rowcrew_contract::task::{Notice, Report};
+use rowcrew_contract::task::Notice;
 use rowcrew_contract::{Code, Error, Result};
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior};
@@ -75,6 +75,7 @@ impl Driver {
             log.extend(effects.log.drain(..).map(|(level, error)| line_about(level, &error)));
             let Some(deadline) = self.scheduler.next_deadline() else { return self.end(effects, log).await };
             events = self.carry_out(effects, std::mem::take(&mut log), std::mem::take(&mut is_pulse)).await?;
+            let mut arrived = Vec::new();
             tokio::select! {
                 biased;
                 () = self.cancel.cancelled(), if !is_cancelled => {
@@ -85,12 +86,19 @@ impl Driver {
                     is_pulse = true;
                     self.renew(&mut events).await?;
                 }
-                report = self.reports.next() => events.extend(decoded(&report.ok_or_else(|| self.lost())?)),
+                report = self.reports.next() => arrived.push(report.ok_or_else(|| self.lost())?),
                 () = future::ready(()), if !events.is_empty() => {}
                 () = tokio::time::sleep_until(began + deadline) => events.push(Event::Tick),
             }
             let waiting = std::iter::from_fn(|| self.reports.next().now_or_never().flatten());
-            events.extend(waiting.take(MOST_REPORTS_AT_ONCE).filter_map(|report| decoded(&report)));
+            arrived.extend(waiting.take(MOST_REPORTS_AT_ONCE));
+            for report in arrived {
+                // One that cannot be read is as one that was lost: its task's deadline sees to it.
+                let report = self.coordinator.ports.blobs.unpack(&report).await;
+                events.extend(
+                    report.inspect_err(|error| tracing::error!(%error, "a report was dropped")).ok().map(Event::Report),
+                );
+            }
         }
     }
 
@@ -115,7 +123,10 @@ impl Driver {
                 .broadcast(Notice { run: self.run.key.clone(), generation: self.run.generation, halt }.encode())
                 .await?;
         }
-        future::try_join_all(tasks.iter().map(|(lane, task)| ports.queue.publish_task(*lane, task.encode()))).await?;
+        let messages =
+            future::try_join_all(tasks.iter().map(|(_, task)| ports.blobs.pack(&self.run.key, task))).await?;
+        future::try_join_all(tasks.iter().zip(messages).map(|((lane, _), task)| ports.queue.publish_task(*lane, task)))
+            .await?;
         let leases = future::try_join_all(checks.iter().map(|attempt| ports.state.lease(attempt))).await?;
         Ok(checks.into_iter().zip(leases).map(|(attempt, lease)| Event::Lease(attempt, lease)).collect())
     }
@@ -172,11 +183,6 @@ impl Driver {
         Error::new(Code::RunLive, format!("another process has taken over the run `{}`", self.run.key.id))
             .mend("follow it with `rowcrew status`")
     }
-}
-
-/// A report that cannot be read is as one that was lost: its task's deadline sees to it.
-fn decoded(report: &[u8]) -> Option<Event> {
-    Report::decode(report).inspect_err(|error| tracing::error!(%error, "a report was dropped")).ok().map(Event::Report)
 }
 
 fn line(level: Level, message: String) -> LogLine {

@@ -42,12 +42,6 @@ struct Failure {
     unconfirmed_since: Option<Instant>,
 }
 
-/// A task's place in the line of its stage's tasks. Dropping it lets the next one go.
-pub(crate) struct Turn {
-    before: Option<oneshot::Receiver<()>>,
-    _over: oneshot::Sender<()>,
-}
-
 pub(crate) struct Job {
     pub run: RunKey,
     pub launch: Launch,
@@ -102,9 +96,9 @@ impl JobCell {
         self.job.get_or_try_init(|| Job::load(worker.clone(), attempt.clone())).await.cloned()
     }
 
-    pub fn take_turn(&self, stage: StageId) -> Turn {
-        let (over, next) = oneshot::channel();
-        Turn { before: self.turns.lock().insert(stage, next), _over: over }
+    /// Puts a task at the end of its stage's line, and gives the one before it.
+    pub fn line_up(&self, stage: StageId, task: oneshot::Receiver<()>) -> Option<oneshot::Receiver<()>> {
+        self.turns.lock().insert(stage, task)
     }
 
     /// Takes the coordinator's word.
@@ -140,15 +134,6 @@ impl JobCell {
     /// A token for one task of the stage, which says that it is to start nothing more.
     pub fn stop_token(&self, stage: &Stage) -> CancellationToken {
         if stage.aftermath { self.cancelled.child_token() } else { self.failure.lock().token.child_token() }
-    }
-}
-
-impl Turn {
-    pub async fn comes(&mut self) {
-        if let Some(before) = self.before.take() {
-            // Nothing is ever sent: the sender is dropped.
-            let _ = before.await;
-        }
     }
 }
 

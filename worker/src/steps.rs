@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
 use crate::fragment::{Applied, Fragment};
-use crate::job::Turn;
+use crate::place::Turn;
 use crate::staged::StagedParts;
 use crate::task::Running;
 use crate::{blocking, calls};

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Stage, Step};
 use rowcrew_contract::ids::Attempt;
-use rowcrew_contract::ports::Receipt;
 use rowcrew_contract::task::{News, Report, Tally, Task};
 use rowcrew_contract::{Error, Result};
 use rowcrew_plan::{Binding, BoundNode, NodeId};
 use tokio_util::sync::CancellationToken;
 
-use crate::job::{Job, JobCell, Turn};
+use crate::job::{Job, JobCell};
+use crate::place::{Place, Turn};
 use crate::{Worker, steps};
 
 /// All that a step works with.
@@ -27,30 +26,58 @@ pub(crate) struct Running {
     pub stop: CancellationToken,
 }
 
-pub(crate) async fn attend(worker: Arc<Worker>, cell: Arc<JobCell>, task: Task, turn: Turn, receipt: Box<dyn Receipt>) {
+pub(crate) async fn attend(worker: Arc<Worker>, cell: Arc<JobCell>, task: Task, place: Place) {
     let attempt = task.attempt.clone();
     let news = match worker.leases.claim(&attempt, &cell).await {
-        Ok(None) => return receipt.done().await,
+        Ok(None) => return place.leave().await,
         Ok(Some(lost)) => {
             // Spawned, so that a panic is caught.
-            let running = tokio::spawn(run(worker.clone(), cell.clone(), task, turn, lost));
+            let running = tokio::spawn(run(worker.clone(), cell.clone(), task, place, lost));
             running.await.map_err(Error::internal).flatten()
         }
-        Err(error) => Err(error),
+        Err(error) => {
+            place.leave().await;
+            Err(error)
+        }
     };
     let news = news.unwrap_or_else(|error| News::Failed { error, tally: Tally::default() });
     if matches!(news, News::Failed { .. }) {
         cell.fail();
     }
     report(&worker, &attempt, news).await;
-    receipt.done().await;
     worker.leases.release(&attempt).await;
 }
 
-async fn run(worker: Arc<Worker>, cell: Arc<JobCell>, task: Task, turn: Turn, lost: CancellationToken) -> Result<News> {
-    let job = cell.job(&worker, &task.attempt).await?;
-    let stage =
-        job.launch.graph.stages.get(task.attempt.task.stage).ok_or_else(|| Error::internal("a task has no stage"))?;
+async fn run(
+    worker: Arc<Worker>,
+    cell: Arc<JobCell>,
+    task: Task,
+    mut place: Place,
+    lost: CancellationToken,
+) -> Result<News> {
+    let news = async {
+        let job = cell.job(&worker, &task.attempt).await?;
+        let stage = job.launch.graph.stages.get(task.attempt.task.stage);
+        let turn = place.enter(stage.ok_or_else(|| Error::internal("a task has no stage"))?, &task).await;
+        if task.alone {
+            report(&worker, &task.attempt, News::Progress(Tally::default())).await;
+        }
+        run_step(worker, cell, job, task, turn, lost).await
+    };
+    let news = news.await;
+    place.leave().await;
+    news
+}
+
+async fn run_step(
+    worker: Arc<Worker>,
+    cell: Arc<JobCell>,
+    job: Arc<Job>,
+    task: Task,
+    turn: Turn,
+    lost: CancellationToken,
+) -> Result<News> {
+    let stage = &job.launch.graph.stages[task.attempt.task.stage];
     let stop = cell.stop_token(stage);
     // After a failure other work goes on, as it may hold an earlier failed row. Only what others can see is held.
     if cell.is_cancelled() || (stop.is_cancelled() && stage.step == Step::Publish) {
@@ -74,7 +101,8 @@ async fn run(worker: Arc<Worker>, cell: Arc<JobCell>, task: Task, turn: Turn, lo
 /// A report that cannot be sent is as one that was lost.
 async fn report(worker: &Worker, attempt: &Attempt, news: News) {
     let report = Report { attempt: attempt.clone(), news };
-    if let Err(error) = worker.ports.queue.publish_report(&attempt.run, report.encode()).await {
+    let (run, ports) = (&attempt.run, &worker.ports);
+    if let Err(error) = async { ports.queue.publish_report(run, ports.blobs.pack(run, &report).await?).await }.await {
         tracing::warn!(%error, "a report could not be sent");
     }
 }

@@ -5,6 +5,7 @@ use rowcrew_contract::ids::{StageId, TaskId};
 use rowcrew_contract::task::{Finished, Halt, Lane, Task};
 
 use super::Scheduler;
+use super::reports::MOST_DEATHS;
 use super::stage::{SlotState, Watch};
 
 /// How far a stage may run ahead of one that is reading it.
@@ -108,7 +109,7 @@ impl Scheduler {
             Some(finished) => self.complete(task, finished, false),
             None => {
                 // Another coordinator may or may not have published it.
-                let watch = Watch { republish_at: self.now, wait: self.patience, released: false };
+                let watch = Watch { republish_at: self.now, wait: self.patience, released: false, begun: false };
                 state.set_state(task.start, SlotState::Out(watch));
                 self.set_deadline(task, Some(self.now));
             }
@@ -143,7 +144,7 @@ impl Scheduler {
     }
 
     pub(super) fn publish(&mut self, task: TaskId, wait: std::time::Duration) {
-        let watch = Watch { republish_at: self.now + wait, wait, released: false };
+        let watch = Watch { republish_at: self.now + wait, wait, released: false, begun: false };
         self.stages[task.stage].set_state(task.start, SlotState::Out(watch));
         self.set_deadline(task, Some(self.now + self.patience));
         let (stage, state) = (&self.graph.stages[task.stage], &self.stages[task.stage]);
@@ -156,6 +157,7 @@ impl Scheduler {
             cursor: slot.cursor.clone(),
             ended: state.node_end.clone(),
             failed_before: stage.nodes.first().map_or(0, |node| state.rows_failed(node)),
+            alone: slot.deaths + 1 >= MOST_DEATHS,
         };
         self.effects.tasks.push((lane, task));
     }

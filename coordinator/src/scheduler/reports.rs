@@ -10,17 +10,15 @@ use rowcrew_contract::{Code, Error};
 use super::Scheduler;
 use super::stage::{SlotState, Watch};
 
-const MOST_DEATHS: u32 = 3;
+pub(super) const MOST_DEATHS: u32 = 3;
 const LONGEST_UNCLAIMED: Duration = Duration::from_secs(120);
 
 impl Scheduler {
     pub(super) fn take_report(&mut self, Report { attempt, news }: Report) {
-        let task = attempt.task;
-        if self.watch(&attempt).is_none() {
-            return;
-        }
+        let (task, Some(watch)) = (attempt.task, self.watch(&attempt)) else { return };
         match news {
             News::Progress(tally) => {
+                self.stages[task.stage].set_state(task.start, SlotState::Out(Watch { begun: true, ..watch }));
                 self.take_tally(task, tally);
                 self.set_deadline(task, Some(self.now + self.patience));
             }
@@ -48,7 +46,7 @@ impl Scheduler {
             Lease::Released => {
                 self.stages[task.stage].set_state(task.start, SlotState::Out(Watch { released: true, ..watch }))
             }
-            Lease::Lapsed => self.mourn(task),
+            Lease::Lapsed => self.mourn(task, watch.begun),
         }
     }
 
@@ -135,15 +133,16 @@ impl Scheduler {
         self.set_deadline(task, None);
     }
 
-    fn mourn(&mut self, task: TaskId) {
+    fn mourn(&mut self, task: TaskId, had_begun: bool) {
         let Some(slot) = self.stages[task.stage].open.get_mut(&task.start) else { return };
-        slot.deaths += 1;
+        // The last death counts only if the task was running alone, not still waiting to.
+        slot.deaths += u32::from(had_begun || slot.deaths + 1 < MOST_DEATHS);
         if slot.deaths < MOST_DEATHS {
             return self.retry(task, Duration::ZERO);
         }
         let tally = slot.tally.clone();
         let cause = format!(
-            "its task {}-{} lost its worker {MOST_DEATHS} times running, with no progress",
+            "its task {}-{} lost its worker {MOST_DEATHS} times running with no progress, the last time while it ran alone",
             task.stage, task.start
         );
         let mut error =

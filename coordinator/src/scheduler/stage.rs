@@ -81,6 +81,8 @@ pub(super) struct Watch {
     pub wait: Duration,
     /// Its lease was seen released, and its report was given time to arrive.
     pub released: bool,
+    /// It has said that it is at work.
+    pub begun: bool,
 }
 
 impl StageState {

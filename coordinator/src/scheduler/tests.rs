@@ -133,10 +133,15 @@ fn a_failed_run_still_tells_how_a_node_ended_and_a_cancelled_one_does_not() {
 }
 
 #[test]
-fn a_task_that_kills_three_workers_fails_its_run() {
+fn a_task_that_kills_three_workers_the_last_while_alone_fails_its_run() {
     let (mut scene, mut tasks) = Scene::after_source(pipe(), &[1]);
-    for _ in 0..3 {
-        let attempt = tasks.remove(0).attempt;
+    for (is_alone, has_begun) in [(false, false), (false, true), (true, false), (true, true)] {
+        let task = tasks.remove(0);
+        assert_eq!(task.alone, is_alone);
+        if has_begun {
+            scene.report(&task, News::Progress(Tally::default()));
+        }
+        let attempt = task.attempt;
         tasks.extend(scene.on(Event::Lease(attempt, Lease::Lapsed)).tasks.into_iter().map(|(_, task)| task));
     }
     assert_eq!((tasks.len(), scene.run().error.unwrap().code), (0, Code::WorkerLost));

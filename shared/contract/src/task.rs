@@ -22,6 +22,8 @@ pub struct Task {
     pub ended: Option<NodeEnd>,
     /// The rows that had failed at the stage's first node when the task was published.
     pub failed_before: u64,
+    /// It may be what kills workers, so it runs while its worker runs nothing else.
+    pub alone: bool,
 }
 
 /// Rows of one part, read from one of the stage's inputs.

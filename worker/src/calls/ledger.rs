@@ -7,7 +7,7 @@ use rowcrew_contract::Error;
 use rowcrew_contract::run::Counts;
 use rowcrew_nodes::CallEnd;
 
-use crate::job::Turn;
+use crate::place::Turn;
 
 #[derive(Default)]
 pub(super) struct Ledger {

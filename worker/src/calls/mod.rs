@@ -24,7 +24,7 @@ pub(crate) use self::site::Site;
 use self::slice::Slice;
 use crate::blocking;
 use crate::fragment::{Applied, Fragment};
-use crate::job::Turn;
+use crate::place::Turn;
 use crate::steps::misplanned;
 use crate::task::Running;
 
@@ -33,7 +33,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     let reader = running.clone();
     let input = blocking(move || reader.input()).await?;
     if running.job.program.preview.is_some() && !running.is_sampled() && running.head()?.1.write().is_some() {
-        let ends = vec![CallEnd { rows: 0..input.len(), reply: None, error: None }];
+        let ends = (0..input.len()).map(|row| CallEnd { rows: row..row + 1, reply: None, error: None }).collect();
         return blocking(move || Answered::new(&running, &*calling, input, ends)?.pass_on(&running, &*calling)).await;
     }
 

@@ -24,7 +24,7 @@ use super::ledger::Ledger;
 use super::page::{Page, Subject};
 use super::replay::{Replay, Rules};
 use crate::blocking;
-use crate::job::Turn;
+use crate::place::Turn;
 use crate::task::Running;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);

@@ -47,6 +47,18 @@ impl Runs for Sqlite {
         .await
     }
 
+    async fn orphans(&self) -> Result<Vec<RunKey>> {
+        self.step(Access::Read, move |store| {
+            let sql = "SELECT account, project, name, driver FROM runs WHERE purged = 0 AND status = 'running'";
+            let runs = store.all(sql, [], |row| {
+                let key = RunKey { project: Project { account: row.get(0)?, name: row.get(1)? }, id: row.get(2)? };
+                Ok((!store.is_alive(row.get(3)?)?).then_some(key))
+            })?;
+            Ok(runs.into_iter().flatten().collect())
+        })
+        .await
+    }
+
     async fn renew_run(&self, run: &RunKey, epoch: Epoch, _term: Duration) -> Result<Driving> {
         let run = run.clone();
         self.step(Access::Read, move |store| {

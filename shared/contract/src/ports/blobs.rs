@@ -1,8 +1,10 @@
 use async_trait::async_trait;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::ids::RunKey;
+use crate::format::Format;
+use crate::ids::{Digest, RunKey};
 use crate::task::Payload;
 
 /// Chunks, staged output and journal pages. Names are chosen by attempt, so no blob is ever changed.
@@ -20,6 +22,7 @@ pub trait Blobs: Send + Sync {
 impl dyn Blobs {
     /// Bytes that cost less to carry in a message than to store.
     const INLINE_BYTES: usize = 8 << 10;
+    const MESSAGE_BYTES: usize = 1 << 20;
 
     /// Keeps `bytes` inline if they are few, and otherwise under `name`.
     pub async fn stow(&self, run: &RunKey, name: String, bytes: Bytes) -> Result<Payload> {
@@ -30,10 +33,39 @@ impl dyn Blobs {
         Ok(Payload::Blob(name))
     }
 
+    /// Encodes a message for the queue. One that is too large for a broker travels as the name of a blob.
+    pub async fn pack(&self, run: &RunKey, message: &impl Format) -> Result<Bytes> {
+        let bytes = message.encode();
+        if bytes.len() <= Self::MESSAGE_BYTES {
+            return Ok(bytes);
+        }
+        let blob = format!("message-{}", Digest::of(&bytes));
+        self.put(run, &blob, bytes).await?;
+        Ok(Pointer { run: run.clone(), blob }.encode())
+    }
+
+    pub async fn unpack<T: Format>(&self, message: &[u8]) -> Result<T> {
+        match Pointer::decode(message) {
+            Ok(Pointer { run, blob }) => T::decode(&self.get(&run, &blob).await?),
+            Err(_) => T::decode(message),
+        }
+    }
+
     pub async fn fetch(&self, run: &RunKey, payload: &Payload) -> Result<Bytes> {
         match payload {
             Payload::Inline(bytes) => Ok(bytes.clone()),
             Payload::Blob(name) => self.get(run, name).await,
         }
     }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Pointer {
+    run: RunKey,
+    blob: String,
+}
+
+impl Format for Pointer {
+    const NAME: &'static str = "message pointer";
+    const VERSION: u32 = 1;
 }

@@ -32,6 +32,9 @@ pub trait Runs {
     /// Makes this holder the driver of a run that is `Running` and has no live one.
     async fn take_over(&self, run: &RunKey, term: Duration) -> Result<Option<Epoch>>;
 
+    /// The runs of any project that are `Running` and have no live driver.
+    async fn orphans(&self) -> Result<Vec<RunKey>>;
+
     async fn renew_run(&self, run: &RunKey, epoch: Epoch, term: Duration) -> Result<Driving>;
 
     /// False, with nothing changed, if `epoch` is not the run's. A record that is not `Running` is durable at once

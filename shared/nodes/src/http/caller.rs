@@ -62,7 +62,7 @@ impl Caller for HttpCaller {
     fn judge(&self, reply: &Reply) -> Judgement {
         let verdict = self.rules.apply(reply, self.policy, &self.parameters);
         let pause = match reply {
-            Reply::Answered(answer) => pause(answer, verdict == Verdict::Accept, SystemTime::now),
+            Reply::Answered(answer) => pause(answer, SystemTime::now),
             _ => None,
         };
         Judgement { verdict, pause }

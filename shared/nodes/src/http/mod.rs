@@ -5,6 +5,8 @@ mod columns;
 mod records;
 mod retry;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -150,10 +150,9 @@ impl Fields {
                 misfits.extend(self.build_declared(answer)?.1);
             }
         } else {
-            let bytes = |answer: &[Record]| {
-                answer.iter().filter_map(|record| record.value).map(|value| value.get().len()).sum::<usize>()
-            };
-            for answer in answers.filter(|answer| bytes(answer) > self.limits.columns) {
+            // Each field has a colon, so few answers need a closer look.
+            let colons = |record: &Record| record.value.map_or(0, |value| value.get().matches(':').count());
+            for answer in answers.filter(|answer| answer.iter().map(colons).sum::<usize>() > self.limits.columns) {
                 misfits.extend(self.survey(answer).err().map(|error| (answer[0].row, error)));
             }
         }

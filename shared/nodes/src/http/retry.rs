@@ -100,13 +100,12 @@ fn status_error(answer: &Answer) -> Error {
 }
 
 /// Times are counted from the answer's own `Date`, so that the two clocks need not agree; `now` stands in for it.
-pub fn pause(answer: &Answer, accepted: bool, now: impl Fn() -> SystemTime) -> Option<Duration> {
+pub fn pause(answer: &Answer, now: impl Fn() -> SystemTime) -> Option<Duration> {
     let until = |time: SystemTime| {
         let sent = answer.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
         time.duration_since(sent.unwrap_or_else(&now)).unwrap_or_default()
     };
-    // On an accepted answer, such as a 202, it says when to ask for that one result.
-    let asked = (!accepted || !is_success(answer.status)).then(|| answer.header("retry-after")).flatten();
+    let asked = answer.header("retry-after");
     let asked = asked.and_then(|text| seconds(text).or_else(|| httpdate::parse_http_date(text.trim()).ok().map(until)));
     let reset = quota_reset(answer);
     let reset = reset.map(|reset| if reset < FIRST_UNIX_TIME { reset } else { until(SystemTime::UNIX_EPOCH + reset) });
@@ -193,13 +192,13 @@ mod tests {
             (429, "retry-after: -1".into(), None),
             (429, "retry-after: soon".into(), None),
             (429, "retry-after: 1e300".into(), Some(LONGEST_WAIT.as_millis())),
-            (202, "retry-after: 60".into(), None),
+            (202, "retry-after: 60".into(), Some(60_000)),
             (200, spent("9"), Some(9000)),
             (403, spent("1600000004"), Some(4000)),
             (429, spent("9") + "\nretry-after: 1", Some(9000)),
             (200, "x-ratelimit-remaining: 1\nx-ratelimit-reset: 9".into(), None),
         ] {
-            let pause = pause(&answer(status, &headers), status < 300, now);
+            let pause = pause(&answer(status, &headers), now);
             assert_eq!(pause.map(|pause| pause.as_millis()), millis, "{headers}");
         }
     }

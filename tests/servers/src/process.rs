@@ -87,10 +87,10 @@ impl Home {
 }
 
 /// A shell that runs its script when its input closes: on drop, or however this process ends.
-struct Cleanup(Child);
+pub struct Cleanup(Child);
 
 impl Cleanup {
-    fn new(script: &str, argument: impl AsRef<OsStr>) -> Self {
+    pub fn new(script: &str, argument: impl AsRef<OsStr>) -> Self {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("read -r _; {script}"), "cleanup"]).arg(argument).process_group(0);
         Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("cannot start sh"))

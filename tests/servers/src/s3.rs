@@ -2,7 +2,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::process::{Home, Process, ask, free_port, listens, program};
+use crate::process::{Cleanup, Home, Process, ask, free_port, listens, program};
 
 const INSTALLED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/servers/seaweedfs/bin");
 
@@ -11,6 +11,7 @@ pub struct S3 {
     process: Process,
     port: u16,
     filer_port: u16,
+    _sockets: Vec<Cleanup>,
     _home: Home,
 }
 
@@ -30,10 +31,14 @@ impl S3 {
         command.args(["-master.volumeSizeLimitMB=1024", "-volume.max=100", "-volume.minFreeSpace=0"]);
         command.args(["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]);
         command.args(["-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]);
+        let mut sockets = Vec::new();
         for (part, port) in [("master", free_port()), ("volume", free_port()), ("filer", filer_port), ("s3", port)] {
-            command.args([format!("-{part}.port={port}"), format!("-{part}.port.grpc={}", free_port())]);
+            let grpc = free_port();
+            command.args([format!("-{part}.port={port}"), format!("-{part}.port.grpc={grpc}")]);
+            // No flag moves these.
+            sockets.push(Cleanup::new(r#"rm -f "$1""#, format!("/tmp/seaweedfs-{part}-grpc-{grpc}.sock")));
         }
-        let mut s3 = Self { process: Process::new(command, &home), port, filer_port, _home: home };
+        let mut s3 = Self { process: Process::new(command, &home), port, filer_port, _sockets: sockets, _home: home };
         s3.restart();
         s3
     }

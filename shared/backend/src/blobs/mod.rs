@@ -1,0 +1,113 @@
+//! Blobs in any object store, as `account/project/run/name`.
+
+mod place;
+pub mod shared;
+#[cfg(test)]
+mod tests;
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use futures::{StreamExt, TryStreamExt};
+use object_store::local::LocalFileSystem;
+use object_store::memory::InMemory;
+use object_store::path::Path as Key;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use rowcrew_contract::ids::{Project, RunKey};
+use rowcrew_contract::ports::Blobs;
+use rowcrew_contract::{Code, Error, Result};
+
+use self::place::Place;
+use crate::blocking;
+
+pub struct ObjectBlobs {
+    store: Arc<dyn ObjectStore>,
+    /// The same store, if it is a folder.
+    local: Option<Arc<LocalFileSystem>>,
+    place: Place,
+}
+
+impl ObjectBlobs {
+    pub fn local(folder: &Path) -> Result<Self> {
+        Self::in_folder(folder, Place::StateFolder(folder.into()))
+    }
+
+    pub fn in_memory() -> Self {
+        Self::new(Arc::new(InMemory::new()), Place::StateFolder("memory".into()))
+    }
+
+    fn in_folder(folder: &Path, place: Place) -> Result<Self> {
+        let store = LocalFileSystem::new_with_prefix(folder).map_err(|error| place.failed(&error))?;
+        let store = Arc::new(store.with_fsync(true));
+        Ok(Self { local: Some(store.clone()), ..Self::new(store, place) })
+    }
+
+    fn new(store: Arc<dyn ObjectStore>, place: Place) -> Self {
+        Self { store, local: None, place }
+    }
+}
+
+#[async_trait]
+impl Blobs for ObjectBlobs {
+    async fn put(&self, run: &RunKey, name: &str, bytes: Bytes) -> Result<()> {
+        let stored = self.store.put(&key(run, Some(name)), bytes.into()).await;
+        stored.map(drop).map_err(|error| self.place.failed(&error))
+    }
+
+    async fn get(&self, run: &RunKey, name: &str) -> Result<Bytes> {
+        let read = async { self.store.get(&key(run, Some(name))).await?.bytes().await };
+        read.await.map_err(|error| match error {
+            object_store::Error::NotFound { .. } => {
+                let cause = format!("`{name}` of run {} is missing from {}", run.id, self.place);
+                Error::new(Code::CorruptState, cause).mend("restore it from a backup, or start a new run")
+            }
+            error => self.place.failed(&error),
+        })
+    }
+
+    async fn remove_run(&self, run: &RunKey) -> Result<()> {
+        let prefix = key(run, None);
+        // A listing would miss the run's folder, and what a killed `put` left in it.
+        if let Some(local) = &self.local {
+            let folder = local.path_to_filesystem(&prefix).map_err(|error| self.place.failed(&error))?;
+            let place = self.place.clone();
+            return blocking(move || match std::fs::remove_dir_all(&folder) {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(place.failed_io(&error)),
+                _ => Ok(()),
+            })
+            .await;
+        }
+        let keys = self.store.list(Some(&prefix)).map_ok(|object| object.location).boxed();
+        let removed = self.store.delete_stream(keys).try_for_each(|_| async { Ok(()) }).await;
+        removed.map_err(|error| self.place.failed(&error))
+    }
+
+    async fn list(&self, run: &RunKey) -> Result<Vec<(String, DateTime<Utc>)>> {
+        let named = |object: ObjectMeta| (object.location.filename().unwrap_or_default().into(), object.last_modified);
+        let listed = self.store.list(Some(&key(run, None))).map_ok(named).try_collect().await;
+        listed.map_err(|error| self.place.failed(&error))
+    }
+
+    async fn runs(&self) -> Result<Vec<RunKey>> {
+        let (mut runs, mut waiting) = (Vec::new(), vec![Key::default()]);
+        while let Some(prefix) = waiting.pop() {
+            let steps: Vec<String> = prefix.parts().map(|step| step.as_ref().to_owned()).collect();
+            if let Ok([account, name, id]) = <[String; 3]>::try_from(steps) {
+                runs.push(RunKey { project: Project { account, name }, id });
+            } else {
+                let listed = self.store.list_with_delimiter(Some(&prefix)).await;
+                waiting.extend(listed.map_err(|error| self.place.failed(&error))?.common_prefixes);
+            }
+        }
+        Ok(runs)
+    }
+}
+
+/// Each part is escaped, so none can lead elsewhere.
+fn key(run: &RunKey, name: Option<&str>) -> Key {
+    [run.project.account.as_str(), &run.project.name, &run.id].into_iter().chain(name).collect()
+}

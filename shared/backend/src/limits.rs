@@ -52,6 +52,8 @@ fn fair_share(limit: u32, asker: &Standing, others: &[Standing]) -> u32 {
 pub struct Timetable {
     pub now: i64,
     pub next_start: i64,
+    /// That of the times last taken.
+    pub spacing: i64,
     pub paused_until: i64,
 }
 
@@ -59,12 +61,20 @@ impl Timetable {
     /// The same timetable, read at `now`. A clock that was set back makes no wait longer.
     pub fn at(self, now: i64) -> Self {
         let set_back = (self.now - now).max(0);
-        Self { now, next_start: self.next_start - set_back, paused_until: self.paused_until - set_back }
+        Self { now, next_start: self.next_start - set_back, paused_until: self.paused_until - set_back, ..self }
     }
 
     /// Takes `count` starting times, and gives the wait until the first.
-    pub fn reserve(&mut self, count: u32, spacing: Duration) -> Duration {
-        let first = self.now.max(self.next_start).max(self.paused_until);
+    /// Times taken at a slower rate close up, as far as the longest spacing still `declared` lets them.
+    pub fn reserve(&mut self, count: u32, spacing: Duration, declared: Duration) -> Duration {
+        let (free_from, mut in_force) = (self.now.max(self.paused_until), nanos(spacing));
+        let mut backlog = (self.next_start - free_from).max(0);
+        if backlog > 0 && in_force < self.spacing {
+            in_force = nanos(declared).clamp(in_force, self.spacing);
+            backlog = (i128::from(backlog) * i128::from(in_force) / i128::from(self.spacing)) as i64;
+        }
+        let first = free_from + backlog;
+        self.spacing = in_force;
         self.next_start = first.saturating_add(nanos(spacing.saturating_mul(count)));
         duration(first - self.now)
     }
@@ -147,6 +157,6 @@ mod tests {
         timetable.pause(duration(50));
         assert_eq!(timetable.at(1_020).paused_for(), duration(30));
         assert_eq!(timetable.at(100).paused_for(), duration(50));
-        assert_eq!(timetable.at(100).reserve(1, Duration::ZERO), duration(50));
+        assert_eq!(timetable.at(100).reserve(1, Duration::ZERO, Duration::ZERO), duration(50));
     }
 }

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ids::{Digest, Project, RunKey};
 use rowcrew_contract::ports::{Commit, Driving, Epoch, Runs};
 use rowcrew_contract::run::{Launch, LogLine, Run, Status, TaskRecord};
-use rowcrew_contract::{Code, Error, Result};
 use rusqlite::{Row, params};
 
 use super::store::{Head, halt_name, now, record};
 use super::{Access, Outcome, Sqlite, Store, journal};
 use crate::limits::nanos;
+use crate::refusal::Refusal;
 
 #[async_trait]
 impl Runs for Sqlite {
@@ -191,24 +192,15 @@ impl Sqlite {
 }
 
 fn refuse_to_begin(store: &Store, run: &Run, stored: Option<Head>) -> Outcome<()> {
-    let id = &run.key.id;
     let refusal = match stored {
         None if run.generation <= 1 => return Ok(()),
-        None => Error::new(Code::RunNotFound, format!("there is no run {id} to resume")).mend("check the run's id"),
-        Some(head) if head.purged => {
-            Error::new(Code::NotResumable, format!("what run {id} needs to resume is no longer kept"))
-                .mend("start a new run")
-        }
-        Some(head) if store.is_alive(head.driver)? => {
-            Error::new(Code::RunLive, format!("run {id} is still going")).mend("wait for it to end, or cancel it")
-        }
-        Some(head) if head.generation.checked_add(1) != Some(run.generation) => {
-            Error::new(Code::RunLive, format!("run {id} was resumed by another command meanwhile"))
-                .mend("look at its status, and resume it again if need be")
-        }
+        None => Refusal::Missing,
+        Some(head) if head.purged => Refusal::Purged,
+        Some(head) if store.is_alive(head.driver)? => Refusal::Live,
+        Some(head) if head.generation.checked_add(1) != Some(run.generation) => Refusal::MovedOn,
         Some(_) => return Ok(()),
     };
-    Err(refusal.into())
+    Err(refusal.to_begin(run).into())
 }
 
 fn refuse_rival(store: &Store, run: &Run) -> Outcome<()> {
@@ -217,8 +209,7 @@ fn refuse_rival(store: &Store, run: &Run) -> Outcome<()> {
     let params = params![run.key.project.account, run.key.project.name, run.pipeline];
     for (rival, driver) in store.all(sql, params, |row| Ok((row.get::<_, String>(0)?, row.get(1)?)))? {
         if store.is_alive(driver)? {
-            let cause = format!("pipeline `{}` is exclusive, and its run {rival} is still going", run.pipeline);
-            return Err(Error::new(Code::RunLive, cause).mend("wait for it to end, or cancel it").into());
+            return Err(Refusal::Rival(rival).to_begin(run).into());
         }
     }
     Ok(())

@@ -103,6 +103,7 @@ CREATE TABLE timetables (
     address      TEXT NOT NULL,
     written_at   INTEGER NOT NULL,
     next_start   INTEGER NOT NULL,
+    spacing      INTEGER NOT NULL,
     paused_until INTEGER NOT NULL,
     PRIMARY KEY (account, address)
 ) STRICT, WITHOUT ROWID;

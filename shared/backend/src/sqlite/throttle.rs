@@ -39,7 +39,11 @@ impl Throttle for Sqlite {
 
     async fn reserve(&self, origin: &Origin, count: u32, spacing: Duration) -> Result<Duration> {
         let origin = origin.clone();
-        self.step(Access::Write, move |store| change(store, &origin, |times| times.reserve(count, spacing))).await
+        self.step(Access::Write, move |store| {
+            let longest = declared(store, &origin, now())?.iter().filter_map(|(demand, _)| demand.spacing).max();
+            change(store, &origin, |times| times.reserve(count, spacing, longest.unwrap_or_default()))
+        })
+        .await
     }
 
     async fn pause(&self, origin: &Origin, wait: Duration) -> Result<()> {
@@ -74,10 +78,10 @@ fn write_demand(store: &Store, origin: &Origin, demand: Demand, standing: Standi
 }
 
 fn timetable(store: &Store, origin: &Origin) -> Outcome<Timetable> {
-    let sql = "SELECT written_at, next_start, paused_until FROM timetables WHERE account = ? AND address = ?";
+    let sql = "SELECT written_at, next_start, spacing, paused_until FROM timetables WHERE account = ? AND address = ?";
     let stored = store.first(sql, [&origin.account, &origin.address], |row| Ok(row.try_into()?))?;
-    let (written_at, next_start, paused_until) = stored.unwrap_or_default();
-    let timetable = Timetable { now: written_at, next_start, paused_until }.at(now());
+    let (written_at, next_start, spacing, paused_until) = stored.unwrap_or_default();
+    let timetable = Timetable { now: written_at, next_start, spacing, paused_until }.at(now());
     if timetable.now < written_at {
         write_timetable(store, origin, timetable)?;
     }
@@ -93,6 +97,7 @@ fn change<T>(store: &Store, origin: &Origin, change: impl FnOnce(&mut Timetable)
 }
 
 fn write_timetable(store: &Store, origin: &Origin, timetable: Timetable) -> Outcome<()> {
-    let params = params![origin.account, origin.address, timetable.now, timetable.next_start, timetable.paused_until];
-    store.execute("REPLACE INTO timetables VALUES (?, ?, ?, ?, ?)", params).map(drop)
+    let Timetable { now, next_start, spacing, paused_until } = timetable;
+    let params = params![origin.account, origin.address, now, next_start, spacing, paused_until];
+    store.execute("REPLACE INTO timetables VALUES (?, ?, ?, ?, ?, ?)", params).map(drop)
 }

@@ -1,3 +1,4 @@
+use bytes::Bytes;
 use futures::future::join_all;
 use rowcrew_contract::ids::Attempt;
 use rowcrew_contract::ports::Safety::{Behind, Durable, Fenced};
@@ -48,6 +49,30 @@ pub async fn pages_are_found_by_overlap(fixture: &impl Fixture) {
         let pages = holder.pages(&key, "pay", range.map(|(first, last)| (bytes(first), bytes(last)))).await.unwrap();
         assert!(pages.iter().all(|page| page.segments == [inline("")]));
         assert_eq!(pages.into_iter().map(|page| page.first).collect::<Vec<_>>(), firsts, "{range:?}");
+    }
+}
+
+pub async fn any_range_finds_just_the_pages_that_overlap_it(fixture: &impl Fixture) {
+    let (holder, key, mut random) = (fixture.holder().await, key("r"), fastrand::Rng::with_seed(3));
+    let mut range = || {
+        let mut position = || (0..random.usize(..5)).map(|_| [0, 1, 0x10, 0xff][random.usize(..4)]).collect::<Bytes>();
+        let (one, other) = (position(), position());
+        (one.clone().min(other.clone()), one.max(other))
+    };
+    begin(&holder, &key, 1).await;
+    for start in (0..40).chain(0..10) {
+        let (first, last) = range();
+        let page = PageKey { first: first.clone(), last, ..page(&attempt(&key, start, 1), "", "") };
+        holder.append(&page, segment("", Behind)).await.unwrap();
+        if start % 4 == 0 {
+            holder.compact(&page, first, inline("")).await.unwrap();
+        }
+    }
+    let all = holder.pages(&key, "pay", None).await.unwrap();
+    assert!(all.len() == 40 && all.is_sorted_by_key(|page| &page.first));
+    for (first, last) in std::iter::repeat_with(range).take(200) {
+        let expected: Vec<_> = all.iter().filter(|page| page.first <= last && page.last >= first).cloned().collect();
+        assert_eq!(holder.pages(&key, "pay", Some((first, last))).await.unwrap(), expected);
     }
 }
 

@@ -36,6 +36,7 @@ macro_rules! state_suite {
                 a_run_has_one_driver_and_its_generations_follow,
                 an_exclusive_run_is_refused_beside_a_live_one,
                 a_dead_drivers_run_reads_as_killed_and_is_taken_over,
+                orphans_are_the_running_runs_that_nobody_drives,
                 a_cancel_reaches_a_live_driver_in_that_generation,
                 an_end_is_final_and_safe_to_repeat,
                 a_resume_keeps_the_finished_tasks_of_its_stages,
@@ -51,6 +52,7 @@ macro_rules! state_suite {
             $crate::conformance::state::journal: [
                 only_the_lease_holder_passes_the_fence,
                 pages_are_found_by_overlap,
+                any_range_finds_just_the_pages_that_overlap_it,
                 compacting_replaces_and_narrows,
                 no_acknowledged_append_is_lost,
                 a_budget_is_never_passed,
@@ -66,6 +68,7 @@ macro_rules! state_suite {
                 holders_take_turns_at_one_permit,
                 a_demand_ends_with_its_term,
                 starting_times_are_spaced_and_paused,
+                a_slow_rate_delays_nobody_once_it_is_withdrawn,
             ]
         }
     };

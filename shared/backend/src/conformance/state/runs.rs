@@ -79,6 +79,24 @@ pub async fn a_dead_drivers_run_reads_as_killed_and_is_taken_over(fixture: &impl
     assert!(!second.commit(&key, epoch, Commit::default()).await.unwrap());
 }
 
+pub async fn orphans_are_the_running_runs_that_nobody_drives(fixture: &impl Fixture) {
+    let (live, dead) = (fixture.holder().await, fixture.holder().await);
+    let [elsewhere, _] = namesakes(&key("orphan"));
+    begin(&live, &key("driven"), 1).await;
+    for key in [&key("orphan"), &elsewhere, &key("purged")] {
+        begin(&dead, key, 1).await;
+    }
+    end(&dead, &key("failed"), begin(&dead, &key("failed"), 1).await, Status::Failed).await;
+    assert_eq!(live.orphans().await.unwrap(), []);
+    fixture.kill(dead).await;
+    assert!(live.purge(&key("purged")).await.unwrap());
+    let mut orphans = live.orphans().await.unwrap();
+    orphans.sort();
+    assert_eq!(orphans, [key("orphan"), elsewhere.clone()]);
+    live.take_over(&key("orphan"), TERM).await.unwrap().unwrap();
+    assert_eq!(live.orphans().await.unwrap(), [elsewhere]);
+}
+
 pub async fn a_cancel_reaches_a_live_driver_in_that_generation(fixture: &impl Fixture) {
     let (driver, user, key) = (fixture.holder().await, fixture.holder().await, key("r"));
     assert!(!user.request_cancel(&key).await.unwrap());

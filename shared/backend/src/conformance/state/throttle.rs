@@ -99,3 +99,13 @@ pub async fn starting_times_are_spaced_and_paused(fixture: &impl Fixture) {
         assert!(one.reserve(&stranger, 1, HOUR).await.unwrap() > HOUR * 24 * 365);
     }
 }
+
+pub async fn a_slow_rate_delays_nobody_once_it_is_withdrawn(fixture: &impl Fixture) {
+    let (slow, fast, moment) = (fixture.holder().await, fixture.holder().await, Duration::from_millis(10));
+    slow.declare(&origin(), Demand { spacing: Some(HOUR), ..Demand::default() }, TERM).await.unwrap();
+    slow.reserve(&origin(), 2, HOUR).await.unwrap();
+    assert_about(fast.reserve(&origin(), 1, moment).await.unwrap(), 2);
+    slow.declare(&origin(), Demand::default(), TERM).await.unwrap();
+    assert_about(slow.reserve(&origin(), 1, HOUR).await.unwrap() - moment, 2);
+    assert!(fast.reserve(&origin(), 1, moment).await.unwrap() <= moment * 4);
+}

@@ -1,0 +1,149 @@
+//! `rowcrew check`.
+
+use std::collections::BTreeSet;
+
+use rowcrew_contract::graph::{Intake, Stage, Step};
+use rowcrew_contract::{Error, Result};
+use rowcrew_nodes::MAIN_PORT;
+use rowcrew_plan::{Checked, Findings, NodeId, Port, PortRef, Resumption};
+use rowcrew_rows::{Schema, Type};
+
+use super::order::Pipeline;
+use super::sample::type_name;
+use crate::exit::{Exit, Outcome, Refusal};
+use crate::pipeline_file::PipelineFile;
+use crate::service::local::Local;
+use crate::settings::Settings;
+use crate::terminal::{self, text};
+use crate::views::{CheckView, ColumnView, Finding, NodeShape, Shape, StageView};
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    pipeline: Pipeline,
+    /// Print the findings, columns and stages as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Check {
+    pub fn execute(&self, settings: &Settings) -> Outcome {
+        let order = self.pipeline.order(settings)?;
+        let file = &order.file;
+        let checked = Local::new(settings.clone()).check(&order, None).map_err(|findings| file.refusal(findings))?;
+        if !checked.unreadable.is_empty() {
+            return Err(file.refusal(Findings { problems: checked.unreadable, warnings: checked.warnings }));
+        }
+        let first = Resumption { generation: 1, ..Resumption::default() };
+        let graph = rowcrew_plan::graph(&checked.program, &checked.binding, &first)?;
+        let nodes = checked.program.nodes.iter().enumerate();
+        let view = CheckView {
+            ok: true,
+            errors: Vec::new(),
+            warnings: placed(&checked.warnings, Some(file)),
+            nodes: nodes.map(|(id, node)| Ok((node.name.clone(), node_shape(&checked, id)?))).collect::<Result<_>>()?,
+            stages: graph.stages.iter().enumerate().map(|(id, stage)| stage_view(id, stage)).collect(),
+        };
+        file.show(&[], &checked.warnings);
+        if self.json {
+            terminal::print_json(&view);
+        } else {
+            let verdict = format!("{} has no errors.", file.path.display());
+            terminal::print(format_args!("{}\n\n{}\n\n{verdict}", columns(&view), stages(&view)));
+        }
+        Ok(Exit::Success)
+    }
+}
+
+pub fn refused(Refusal { findings, file }: &Refusal) -> CheckView {
+    let placed = |found| placed(found, file.as_deref());
+    CheckView { errors: placed(&findings.problems), warnings: placed(&findings.warnings), ..CheckView::default() }
+}
+
+fn placed(found: &[Error], file: Option<&PipelineFile>) -> Vec<Finding> {
+    let source = file.filter(|_| !found.is_empty()).map(PipelineFile::source);
+    let findings = found.iter().map(|error| {
+        let place = source.as_ref().and_then(|source| source.locate(error));
+        let (line, column) = place.map(|place| (place.line, place.column)).unzip();
+        Finding { diagnostic: error.into(), line, column }
+    });
+    findings.collect()
+}
+
+fn node_shape(Checked { program, binding, .. }: &Checked, id: NodeId) -> Result<NodeShape> {
+    let node = &program.nodes[id];
+    let from = node.inputs.iter().map(|input| {
+        let earlier = &program.nodes[input.node];
+        format!("{}.{}", earlier.name, earlier.port_name(input.port))
+    });
+    let read = [Port::Error, Port::Notify].into_iter().filter(|&port| program.is_read(PortRef { node: id, port }));
+    let ports = (0..node.ports.len()).map(Port::Data).chain(read);
+    let ports = ports.map(|port| (node.port_name(port).to_owned(), shape(&binding.schema(PortRef { node: id, port }))));
+    let input = shape(&binding.node(id)?.input);
+    Ok(NodeShape { kind: node.kind.clone(), from: from.collect(), input, ports: ports.collect() })
+}
+
+fn shape(schema: &Schema) -> Shape {
+    let columns = schema.columns.iter().map(|column| ColumnView {
+        name: column.name.clone(),
+        ty: (column.ty != Type::Pending).then(|| type_name(column.ty)),
+    });
+    Shape { columns: columns.collect(), open: schema.absent == Some(Type::Pending) }
+}
+
+fn stage_view(id: usize, stage: &Stage) -> StageView {
+    let step = match (stage.step, &stage.intake) {
+        (Step::Prepare, _) => "check files and secrets",
+        (Step::Split, _) => "cut into slices",
+        (Step::Survey, _) => "survey the values",
+        (Step::CheckNames, _) => "check the first names",
+        (Step::Learn, _) => "learn the columns",
+        (Step::Read, _) => "read rows",
+        (Step::Rows, Intake::Paced(_)) => "make calls",
+        (Step::Rows, _) => "process rows",
+        (Step::Settle, _) => "type the answers",
+        (Step::Publish, _) => "put the output in place",
+        (Step::Notify, _) => "tell how it ended",
+    };
+    let mut reads: BTreeSet<usize> = stage.inputs.iter().map(|stream| stream.stage + 1).collect();
+    let awaited = stage.values.iter().map(|stream| stream.stage).chain(stage.after.iter().copied());
+    let mut after: BTreeSet<usize> = awaited.map(|stage| stage + 1).collect();
+    if stage.intake == Intake::Gather {
+        after.append(&mut reads);
+    }
+    let (reads, after) = (reads.into_iter().collect(), after.into_iter().collect());
+    StageView { number: id + 1, step: step.into(), nodes: stage.nodes.clone(), reads, after }
+}
+
+fn columns(view: &CheckView) -> String {
+    let mut lines = Vec::new();
+    for (name, node) in &view.nodes {
+        let main = format!(".{MAIN_PORT}");
+        let from: Vec<&str> = node.from.iter().map(|port| port.strip_suffix(&main).unwrap_or(port)).collect();
+        let from = if from.is_empty() { String::new() } else { format!(", from {}", from.join(", ")) };
+        lines.push(format!("{name} ({}{from})", node.kind));
+        if node.ports.keys().all(|port| port == rowcrew_nodes::ERROR_PORT || port == rowcrew_nodes::NOTIFY_PORT) {
+            lines.push(format!("  takes: {}", listed(&node.input)));
+        }
+        lines.extend(node.ports.iter().map(|(port, shape)| format!("  {port}: {}", listed(shape))));
+    }
+    let mut shapes = view.nodes.values().flat_map(|node| node.ports.values());
+    if shapes.any(|shape| shape.open || shape.columns.iter().any(|column| column.ty.is_none())) {
+        lines.extend([String::new(), "A type shown as ? and the columns shown as … are learned as it runs.".into()]);
+    }
+    lines.iter().map(|line| text::visible(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn listed(shape: &Shape) -> String {
+    let columns = shape.columns.iter().map(|column| format!("{} {}", column.name, column.ty.as_deref().unwrap_or("?")));
+    let all: Vec<String> = columns.chain(shape.open.then(|| "…".into())).collect();
+    if all.is_empty() { "no columns".into() } else { all.join(", ") }
+}
+
+fn stages(view: &CheckView) -> String {
+    let numbers = |stages: &[usize]| stages.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    let rows = view.stages.iter().map(|StageView { number, step, nodes, reads, after }| {
+        vec![number.to_string(), step.clone(), nodes.join(", "), numbers(reads), numbers(after)]
+    });
+    text::table(&["STAGE", "STEP", "NODES", "READS", "AFTER"], rows, |column| column == 0)
+}

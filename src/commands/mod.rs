@@ -1,0 +1,132 @@
+//! The commands, one to a file.
+
+mod cancel;
+mod check;
+mod demo;
+mod follow;
+mod logs;
+mod order;
+mod preview;
+mod resume;
+mod run;
+mod runs;
+mod sample;
+mod schema;
+mod status;
+
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use rowcrew_contract::{Code, Error};
+use rowcrew_plan::Findings;
+
+use crate::exit::{Exit, Outcome, Refusal};
+use crate::settings::Settings;
+use crate::terminal::{self, text::counted};
+use crate::views::Summary;
+
+/// How often a command looks at a run that another process drives.
+const POLL: Duration = Duration::from_millis(100);
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run a pipeline
+    Run(run::Run),
+    /// Write an example pipeline with 40,000 customers, and run it against a sample API
+    Demo(demo::Demo),
+    /// Find a pipeline's mistakes without making a call, and show its columns and stages
+    Check(check::Check),
+    /// Try a pipeline on its first rows, skipping every write
+    Preview(preview::Preview),
+    /// Fetch a sample answer, and print the `columns` block that declares it
+    Sample(sample::Sample),
+    /// Go on with a failed, cancelled or killed run
+    Resume(resume::Resume),
+    /// List the project's runs
+    Runs(runs::Runs),
+    /// Show how a run stands, and the rows whose outcome is unknown
+    Status(status::Status),
+    /// Print a run's log
+    Logs(logs::Logs),
+    /// Stop a run once its calls in flight are recorded
+    Cancel(cancel::Cancel),
+    /// Print the JSON Schema of a pipeline file, for editors
+    Schema,
+}
+
+impl Command {
+    pub async fn execute(&self, settings: &Settings) -> Outcome {
+        match self {
+            Self::Run(command) => command.execute(settings).await,
+            Self::Demo(command) => command.execute(settings).await,
+            Self::Check(command) => command.execute(settings),
+            Self::Preview(command) => command.execute(settings).await,
+            Self::Sample(command) => command.execute(settings).await,
+            Self::Resume(command) => command.execute(settings).await,
+            Self::Runs(command) => command.execute(settings).await,
+            Self::Status(command) => command.execute(settings).await,
+            Self::Logs(command) => command.execute(settings).await,
+            Self::Cancel(command) => command.execute(settings).await,
+            Self::Schema => schema::execute(),
+        }
+    }
+
+    /// Says why the command did not begin.
+    pub fn refuse(&self, refusal: &Refusal) -> Exit {
+        let Findings { problems, warnings } = &refusal.findings;
+        match &refusal.file {
+            Some(file) => file.show(problems, warnings),
+            None => problems.iter().for_each(terminal::error),
+        }
+        if problems.len() > 1 {
+            terminal::note(format_args!("Found {}.", counted(problems.len(), "error")));
+        }
+        match self {
+            Self::Run(run::Run { json: true, .. }) | Self::Resume(resume::Resume { json: true, .. }) => {
+                terminal::print_json(&Summary::refused(problems, warnings));
+            }
+            Self::Check(check::Check { json: true, .. }) => terminal::print_json(&check::refused(refusal)),
+            _ => {}
+        }
+        Exit::Refused
+    }
+}
+
+/// Prints the help or the version, or says what is wrong with the command line.
+pub fn misused(error: &clap::Error) -> Exit {
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        let _ = error.print();
+        return if error.use_stderr() { Exit::Refused } else { Exit::Success };
+    }
+    let said = error.to_string();
+    let said = said.trim_start_matches("error: ");
+    let (cause, advice) = said.split_once("\n\n").unwrap_or((said, ""));
+    let error = Error::new(Code::Usage, cause.split_whitespace().collect::<Vec<_>>().join(" "));
+    terminal::error(&error);
+    terminal::note(format_args!("\n{}", advice.trim_end()));
+    let was_given = |word: &str| std::env::args_os().any(|argument| argument == word);
+    if was_given("--json") && (was_given("run") || was_given("resume")) {
+        terminal::print_json(&Summary::refused(&[error], &[]));
+    }
+    Exit::Refused
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_manual_names_every_command_and_flag() {
+        let manual = include_str!("../../docs/commands.md");
+        let root = crate::Arguments::command();
+        root.clone().debug_assert();
+        for command in root.get_subcommands() {
+            assert!(manual.contains(&format!("rowcrew {}", command.get_name())), "{}", command.get_name());
+        }
+        let arguments = root.get_subcommands().chain([&root]).flat_map(clap::Command::get_arguments);
+        for flag in arguments.filter_map(clap::Arg::get_long) {
+            let setting = flag.replace('-', "_").to_uppercase();
+            assert!(manual.contains(&format!("--{flag}")) || manual.contains(&format!("`{setting}`")), "{flag}");
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! All that the commands need of whatever keeps and runs a project's runs.
+
+mod embedded;
+pub mod local;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use rowcrew_contract::run::UnknownPolicy;
+use rowcrew_contract::{Code, Error, Result};
+use rowcrew_plan::Findings;
+use tokio_util::sync::CancellationToken;
+
+use crate::pipeline_file::PipelineFile;
+use crate::settings::Settings;
+use crate::views::{LogView, RunView};
+
+#[async_trait]
+pub trait Service: Send + Sync {
+    async fn start(&self, order: &Order) -> Result<Live, Findings>;
+
+    /// What the run was last given. It fails if the run cannot be resumed.
+    async fn last_order(&self, id: &str) -> Result<EarlierOrder>;
+
+    async fn resume(&self, id: &str, order: &Order, unknown: Option<UnknownPolicy>) -> Result<Live, Findings>;
+
+    /// Asks the run to stop, and does not wait. False if it is not going.
+    async fn cancel(&self, id: &str) -> Result<bool>;
+
+    /// The latest first. A killed run's unknown rows are left for `status` to find.
+    async fn runs(&self, most: usize) -> Result<Vec<RunView>>;
+
+    async fn status(&self, id: &str) -> Result<RunView>;
+
+    /// The lines after the first `skip`.
+    async fn logs(&self, id: &str, skip: usize) -> Result<Vec<LogView>>;
+}
+
+pub fn open(settings: &Settings) -> Box<dyn Service> {
+    Box::new(embedded::Embedded::new(settings.clone()))
+}
+
+/// A pipeline, and how to run it.
+pub struct Order {
+    pub file: PipelineFile,
+    pub params: BTreeMap<String, String>,
+    pub chunk_rows: Option<u64>,
+}
+
+pub struct EarlierOrder {
+    pub path: PathBuf,
+    pub params: BTreeMap<String, String>,
+    pub chunk_rows: Option<u64>,
+}
+
+/// A run that has passed preflight.
+pub struct Live {
+    /// With preflight's warnings.
+    pub begun: RunView,
+    pub progress: BoxStream<'static, RunView>,
+    /// Cancelling it starts no new call, and ends the run once those in flight are recorded.
+    pub cancel: CancellationToken,
+    /// Must be awaited, for the run to go on. An error is the service's own: a run that failed is `Ok`.
+    pub end: BoxFuture<'static, Result<RunView>>,
+}
+
+impl dyn Service {
+    /// The id that is, starts with or ends with `given`; without that, the latest run's.
+    pub async fn find(&self, given: Option<&str>, settings: &Settings) -> Result<String> {
+        let runs = self.runs(if given.is_some() { usize::MAX } else { 1 }).await?;
+        let ids: Vec<&str> = runs.iter().map(|run| run.run_id.as_str()).collect();
+        choose(&ids, given)?.map(str::to_owned).ok_or_else(|| not_found(given, settings))
+    }
+}
+
+fn choose<'a>(ids: &[&'a str], given: Option<&str>) -> Result<Option<&'a str>> {
+    let Some(given) = given else { return Ok(ids.first().copied()) };
+    let fits = |id: &&str| !given.is_empty() && (id.starts_with(given) || id.ends_with(given));
+    match ids.iter().copied().filter(fits).collect::<Vec<_>>().as_slice() {
+        [] => Ok(None),
+        [only] => Ok(Some(only)),
+        all @ [one, other, ..] => {
+            let cause = format!("`{given}` fits {} runs, such as `{one}` and `{other}`", all.len());
+            Err(Error::new(Code::Usage, cause).mend("give more of the id"))
+        }
+    }
+}
+
+fn not_found(given: Option<&str>, settings: &Settings) -> Error {
+    let (project, folder) = (&settings.project.name, settings.state_dir.display());
+    let (what, mend) = match given {
+        Some(id) => (format!("no run `{id}`"), "`rowcrew runs` lists them"),
+        None => ("no runs".into(), "go to the folder where the run was started, or pass `--state-dir` or `--project`"),
+    };
+    Error::new(Code::RunNotFound, format!("the project `{project}` has {what} in `{folder}`")).mend(mend)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_named_by_a_unique_start_or_end_of_its_id() {
+        let ids = ["20260102-090000-aa11", "20260101-090000-bb22"];
+        let cases = [
+            (None, Ok(Some(ids[0]))),
+            (Some(ids[1]), Ok(Some(ids[1]))),
+            (Some("20260101"), Ok(Some(ids[1]))),
+            (Some("a11"), Ok(Some(ids[0]))),
+            (Some("2026"), Err(Code::Usage)),
+            (Some("090000"), Ok(None)),
+            (Some(""), Ok(None)),
+        ];
+        for (given, expected) in cases {
+            assert_eq!(choose(&ids, given).map_err(|error| error.code), expected, "{given:?}");
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Settings: from flags, then `ROWCREW_*` variables, then `rowcrew.toml`.
+
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::ErrorKind;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use config::{Config, Environment, File, FileFormat, Map, Source};
+use rowcrew_contract::error::excerpt;
+use rowcrew_contract::ids::Project;
+use rowcrew_contract::{Code, Error, Limits, Result};
+use rowcrew_telemetry::LevelFilter;
+
+use crate::terminal::text::shell_word;
+
+const FILE: &str = "rowcrew.toml";
+const MOST_NESTING: usize = 1000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    pub state_dir: PathBuf,
+    pub project: Project,
+    pub memory_limit: usize,
+    pub retention: Duration,
+    pub secrets_dir: Option<PathBuf>,
+    pub log: LevelFilter,
+    pub limits: Limits,
+    /// The flags that another command needs to find this one's runs, each after a space.
+    pub flags_to_repeat: String,
+}
+
+/// Declares each setting's flag and key at once.
+macro_rules! flags {
+    ($($(#[$attribute:meta])* $key:ident,)*) => {
+        #[derive(Default, clap::Args)]
+        #[command(next_help_heading = "Settings (also ROWCREW_* variables, or keys of rowcrew.toml)")]
+        pub struct Flags {
+            $($(#[$attribute])* #[arg(long, global = true)] $key: Option<String>,)*
+        }
+
+        impl Flags {
+            fn by_key(&self) -> Map<&'static str, Option<&str>> {
+                [$((stringify!($key), self.$key.as_deref()),)*].into()
+            }
+        }
+    };
+}
+
+flags! {
+    /// Where runs are kept [default: .rowcrew]
+    #[arg(value_name = "DIR")]
+    state_dir,
+    /// The project that runs belong to [default: default]
+    #[arg(value_name = "NAME")]
+    project,
+    /// The memory that a run's rows may take [default: 512MiB]
+    #[arg(value_name = "SIZE", hide_short_help = true)]
+    memory_limit,
+    /// How long a run that did not succeed can be resumed [default: 7d]
+    #[arg(value_name = "DURATION", hide_short_help = true)]
+    retention,
+    /// A folder of secrets, each in the file default/NAME
+    #[arg(value_name = "DIR", hide_short_help = true)]
+    secrets_dir,
+    /// How much Rowcrew says of its own workings: off, error, warn, info, debug or trace [default: warn]
+    #[arg(value_name = "LEVEL", hide_short_help = true)]
+    log,
+    /// The largest pipeline file, with its aliases expanded [default: 4MiB]
+    #[arg(value_name = "SIZE", hide_short_help = true)]
+    max_pipeline_size,
+    /// The deepest YAML, JSON, XML or expression [default: 128]
+    #[arg(value_name = "N", hide_short_help = true)]
+    max_nesting,
+    /// The largest answer, after decompression [default: 32MiB]
+    #[arg(value_name = "SIZE", hide_short_help = true)]
+    max_answer_size,
+    /// The largest record of a file [default: 16MiB]
+    #[arg(value_name = "SIZE", hide_short_help = true)]
+    max_record_size,
+    /// The most columns of a stream [default: 10000]
+    #[arg(value_name = "N", hide_short_help = true)]
+    max_columns,
+}
+
+impl Settings {
+    pub fn load(flags: &Flags) -> Result<Self> {
+        let file = match std::fs::read_to_string(FILE) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            read => read.map_err(|error| Error::io(format_args!("read {FILE}"), &error))?,
+        };
+        Self::of(flags, |name| std::env::var_os(name), &file)
+    }
+
+    /// Parsers and binders recurse once for each level of nesting.
+    pub fn stack_bytes(&self) -> usize {
+        const FOR_EACH_LEVEL: usize = 128 << 10;
+        self.limits.nesting.max(Limits::default().nesting) * FOR_EACH_LEVEL
+    }
+
+    fn of(flags: &Flags, environment: impl Fn(&str) -> Option<OsString>, file: &str) -> Result<Self> {
+        let layers = Layers::new(flags, environment, file)?;
+        let repeated = [("--state-dir", &flags.state_dir), ("--project", &flags.project)].into_iter();
+        let repeated = repeated.filter_map(|(flag, value)| Some(format!(" {flag} {}", shell_word(value.as_ref()?))));
+        let size = |key| layers.get(key, "a size such as `64MiB`", size);
+        let folder = |key| layers.get(key, "a folder's path", |text| (!text.is_empty()).then(|| PathBuf::from(text)));
+        let count = |key, range: RangeInclusive<usize>| {
+            let wanted = format!("a whole number from {} to {}", range.start(), range.end());
+            layers.get(key, &wanted, |text| text.trim().parse().ok().filter(|count| range.contains(count)))
+        };
+        let project = layers.get("project", "up to 64 letters, digits, `-`, `_` and inner dots", safe_name)?;
+        let retention = layers.get("retention", "a duration such as `7d` or `12h`", duration)?;
+        let log = layers.get("log", "`off`, `error`, `warn`, `info`, `debug` or `trace`", |text| text.parse().ok())?;
+        let usual = Limits::default();
+        Ok(Self {
+            state_dir: folder("state_dir")?.unwrap_or_else(|| ".rowcrew".into()),
+            project: Project {
+                account: Project::DEFAULT.into(),
+                name: project.unwrap_or_else(|| Project::DEFAULT.into()),
+            },
+            memory_limit: size("memory_limit")?.unwrap_or(512 << 20),
+            retention: retention.unwrap_or(Duration::from_hours(7 * 24)),
+            secrets_dir: folder("secrets_dir")?,
+            log: log.unwrap_or(LevelFilter::WARN),
+            limits: Limits {
+                pipeline_bytes: size("max_pipeline_size")?.unwrap_or(usual.pipeline_bytes),
+                nesting: count("max_nesting", 1..=MOST_NESTING)?.unwrap_or(usual.nesting),
+                answer_bytes: size("max_answer_size")?.unwrap_or(usual.answer_bytes),
+                record_bytes: size("max_record_size")?.unwrap_or(usual.record_bytes),
+                columns: count("max_columns", 1..=1_000_000)?.unwrap_or(usual.columns),
+            },
+            flags_to_repeat: repeated.collect(),
+        })
+    }
+}
+
+struct Layers {
+    values: Config,
+    /// What the user calls the place where each key's value was set.
+    places: Map<String, String>,
+}
+
+impl Layers {
+    /// Only the settings' own variables are looked at, so no secret is ever among the values.
+    fn new(flags: &Flags, environment: impl Fn(&str) -> Option<OsString>, file: &str) -> Result<Self> {
+        let flags = flags.by_key();
+        let (mut builder, mut places, mut variables) = (Config::builder(), Map::new(), Map::new());
+        let file = File::from_str(file.trim_start_matches('\u{feff}'), FileFormat::Toml);
+        for (written, value) in file.collect().map_err(not_toml)? {
+            let key = written.to_lowercase();
+            if !flags.contains_key(key.as_str()) {
+                let mut known: Vec<&str> = flags.keys().copied().collect();
+                known.sort_unstable();
+                let mut error = Error::unknown(Code::Usage, "key", &written, known);
+                error.cause = format!("{} in {FILE}", error.cause);
+                return Err(error);
+            }
+            builder = builder.set_default(&key, value).map_err(Error::internal)?;
+            if places.insert(key.clone(), format!("`{written}` in {FILE}")).is_some() {
+                return Err(Error::new(Code::Usage, format!("{FILE} sets `{key}` twice")).mend("remove one"));
+            }
+        }
+        for (key, flag) in flags {
+            let variable = format!("ROWCREW_{}", key.to_uppercase());
+            if let Some(value) = environment(&variable).filter(|value| !value.is_empty()) {
+                let not_text = |_| Error::new(Code::Usage, format!("{variable} is not UTF-8")).mend("set it anew");
+                variables.insert(key.to_owned(), value.into_string().map_err(not_text)?);
+                places.insert(key.to_owned(), variable);
+            }
+            places.extend(flag.map(|_| (key.to_owned(), format!("`--{}`", key.replace('_', "-")))));
+            builder = builder.set_override_option(key, flag).map_err(Error::internal)?;
+        }
+        let values = builder.add_source(Environment::default().source(Some(variables))).build();
+        Ok(Self { values: values.map_err(Error::internal)?, places })
+    }
+
+    fn get<T>(&self, key: &str, wanted: &str, read: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+        let Some(place) = self.places.get(key) else { return Ok(None) };
+        let refusal = |value: String| {
+            Error::new(Code::Usage, format!("{place} cannot be {value}")).mend(format!("set it to {wanted}"))
+        };
+        let text = self.values.get_string(key).map_err(|_| refusal("a list or a table".into()))?;
+        read(&text).map(Some).ok_or_else(|| refusal(excerpt(&text)))
+    }
+}
+
+/// Leaves out the line that the parser quotes, which may hold a credential.
+fn not_toml(error: impl Display) -> Error {
+    let error = error.to_string();
+    let said: Vec<&str> = error.lines().filter(|line| !line.is_empty() && !line.contains(" |")).collect();
+    Error::new(Code::Usage, format!("cannot read {FILE}: {}", said.join(": ")))
+        .mend("write one `key = \"value\"` a line")
+}
+
+fn size(text: &str) -> Option<usize> {
+    let bytes = text.trim().parse::<ByteSize>().ok()?.as_u64();
+    // Half of the range, so that adding to a limit cannot overflow.
+    usize::try_from(bytes).ok().filter(|bytes| (1..usize::MAX / 2).contains(bytes))
+}
+
+fn duration(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text.trim()).ok()
+}
+
+/// A project's name is a step of a path, and a part of a key.
+fn safe_name(name: &str) -> Option<String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    (is_plain && (1..=64).contains(&name.len()) && name.trim_matches('.') == name).then(|| name.to_owned())
+}

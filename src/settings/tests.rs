@@ -1,0 +1,42 @@
+use super::*;
+
+fn load(flags: &Flags, variables: &[(&str, &str)], file: &str) -> Result<Settings> {
+    let environment = |name: &str| {
+        assert!(!name.starts_with("ROWCREW_SECRET_"));
+        variables.iter().find(|(known, _)| *known == name).map(|(_, value)| OsString::from(value))
+    };
+    Settings::of(flags, environment, file)
+}
+
+#[test]
+fn a_flag_beats_a_variable_which_beats_the_file() {
+    let flags = Flags { project: Some("flag".into()), ..Flags::default() };
+    let variables = [("ROWCREW_PROJECT", "variable"), ("ROWCREW_RETENTION", "2h"), ("ROWCREW_MAX_COLUMNS", "")];
+    let file = "project = 'file'\nretention = '1 day'\nmax_columns = 7\nMEMORY_LIMIT = '64MiB'";
+    let settings = load(&flags, &variables, file).unwrap();
+    assert_eq!(settings.project.name, "flag");
+    assert_eq!(settings.retention, Duration::from_hours(2));
+    assert_eq!((settings.limits.columns, settings.memory_limit), (7, 64 << 20));
+    assert_eq!(settings.state_dir, PathBuf::from(".rowcrew"));
+}
+
+#[test]
+fn a_bad_value_names_the_place_where_it_was_set() {
+    let cases = [
+        (("ROWCREW_MEMORY_LIMIT", "lots"), "", "ROWCREW_MEMORY_LIMIT cannot be \"lots\""),
+        (("ROWCREW_MAX_ANSWER_SIZE", "0"), "", "ROWCREW_MAX_ANSWER_SIZE cannot be"),
+        (("ROWCREW_MAX_NESTING", "100000"), "", "from 1 to 1000"),
+        (("ROWCREW_PROJECT", "../other"), "", "ROWCREW_PROJECT cannot be"),
+        (("ROWCREW_PROJECT", ".."), "", "ROWCREW_PROJECT cannot be"),
+        (("", ""), "retention = 7", "`retention` in rowcrew.toml cannot be \"7\""),
+        (("", ""), "project = ['a']", "cannot be a list"),
+        (("", ""), "projet = 'a'", "unknown key `projet` in rowcrew.toml; did you mean `project`?"),
+        (("", ""), "project = 'a'\nPROJECT = 'b'", "sets `project` twice"),
+        (("", ""), "\nproject = hunter2", "line 2"),
+    ];
+    for (variable, file, expected) in cases {
+        let error = load(&Flags::default(), &[variable], file).unwrap_err();
+        assert_eq!(error.code, Code::Usage);
+        assert!(error.to_string().contains(expected) && !error.to_string().contains("hunter2"), "{error}");
+    }
+}

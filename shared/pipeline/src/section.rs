@@ -1,7 +1,7 @@
 //! The settings of one node or connection, kept as written until their owner reads them.
 
 use rowcrew_contract::ids::Digest;
-use rowcrew_contract::{Error, Literal, Result};
+use rowcrew_contract::{Error, Limits, Literal, Result};
 
 use crate::read::{self, Settings};
 use crate::tree::{Tree, Value};
@@ -13,6 +13,12 @@ pub struct Section(Tree);
 impl Section {
     pub(crate) fn new(tree: &Tree) -> Self {
         Self(if tree.is_null() { Tree::unplaced(Value::empty_map()) } else { tree.clone() })
+    }
+
+    /// A whole file that is no pipeline, read by the same rules.
+    pub fn parse(text: &str, limits: &Limits) -> Result<Self> {
+        let (tree, problems) = crate::syntax::parse(text, limits)?;
+        problems.into_iter().next().map_or(Ok(Self::new(&tree)), Err)
     }
 
     /// Every problem, and the settings unless a value is missing or wrong. Unknown keys do not withhold them.

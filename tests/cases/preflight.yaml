@@ -1,0 +1,137 @@
+# The pipeline file: params, secrets, and the mistakes that are found before anything runs.
+version: 1
+anchors:
+  - &calling
+    nodes:
+      people: { type: source, path: people.csv }
+      call: { type: api_lookup, from: people, connection: api, path: "n/${id}" }
+      out: { type: load, from: call, path: out.csv }
+  - &people { people.csv: "id,name\n1,Ann\n" }
+  - &any { "*": { body: { ok: true } } }
+  - &with_params
+    layout: { rows: { x: 10, y: 20 } }
+    params: { rate: { default: 1.5 }, day: { type: date }, label: {} }
+    nodes:
+      rows: { type: source, rows: [{ n: 2 }] }
+      wide: { type: transform, from: rows, columns: { x: n * PARAM('rate'), day: PARAM('day'), label: PARAM('label') } }
+      out: { type: load, from: wide, path: "{{param.day}}.jsonl" }
+cases:
+  a param has its declared type, its default's, or text:
+    pipeline: *with_params
+    params: { rate: "0.25", day: 2031-02-03, label: "7" }
+    expect: { rows: { 2031-02-03.jsonl: [{ n: 2, x: 0.50, day: 2031-02-03, label: "7" }] } }
+
+  a param with no default is required:
+    pipeline: *with_params
+    params: { day: 2031-02-03 }
+    expect: { exit: 2, error: { code: missing_param, says: label } }
+
+  a param must fit its type:
+    pipeline: *with_params
+    params: { day: soon, label: x }
+    expect: { exit: 2, error: { code: invalid_param, says: [day, soon] } }
+
+  a param that the file lacks is refused:
+    pipeline: *with_params
+    params: { day: 2031-02-03, label: x, rates: "1" }
+    expect: { exit: 2, error: { code: unknown_param, says: "`rate`" } }
+
+  an unknown key is shown with the nearest name:
+    pipeline: *calling
+    change: { nodes.call.prefx: a_ }
+    files: *people
+    api: *any
+    expect: { exit: 2, error: { code: unknown_key, node: call, says: "`prefix`" }, calls: 0 }
+
+  a column that the header lacks is found before any call:
+    pipeline: *calling
+    change: { nodes.call.query.who: "${nmae}" }
+    files: *people
+    api: *any
+    expect: { exit: 2, error: { code: unknown_column, node: call, says: "`name`" }, calls: 0 }
+
+  a typo after declared columns costs no call:
+    pipeline: *calling
+    change: { nodes.call.columns.score: integer, nodes.good: { type: filter, from: call, where: scroe > 1 } }
+    files: *people
+    api: *any
+    expect: { exit: 2, error: { code: unknown_column, node: good, says: "`score`" }, calls: 0 }
+
+  a typo after a learning lookup costs few calls, and they are kept:
+    pipeline: *calling
+    change: { nodes.good: { type: filter, from: call, where: scroe > 1 } }
+    files: { people.csv: { header: id, line: $n, count: 400 } }
+    api: { GET /n/*: { body: { score: 5 }, delay: 10ms } }
+    expect: { error: { code: unknown_column, node: good, says: "`score`" }, calls_at_most: 150 }
+    then:
+      - change: { nodes.good.where: score > 1 }
+        api: { GET /n/*: { body: { score: 5 } } }
+        expect: { counts: { good: { rows_in: 400 } }, calls_at_most: 399 }
+
+  every mistake is reported at once:
+    pipeline:
+      nodes:
+        rows: { type: source, rows: [{ id: 1, name: Ann }] }
+        a: { type: fork, from: b }
+        b: { type: fork, from: a }
+        c: { type: fork, from: row }
+        d: { type: fork, from: rows.rejected }
+        e: { type: filter, from: rows, where: idd > 1 }
+        f: { type: api_lookup, from: rows, connection: nowhere, path: x }
+        g: { type: transform, from: rows, columns: { x: id + true } }
+        h: { type: load, from: rows, path: "${id.csv" }
+        i: { type: filter, where: "true" }
+        j: { type: filtre, from: rows }
+        k: { type: transform, from: rows, columns: { x: SYS('nothing') } }
+        l: { type: transform, from: rows, columns: { x: UPPR(name) } }
+        m: { type: filter, from: rows, where: id > }
+        fine: { type: load, from: rows, path: fine.csv }
+    expect:
+      exit: 2
+      absent: fine.csv
+      says: [cycle, unknown_node, unknown_port, unknown_column, unknown_connection, type_mismatch, invalid_template,
+             misplaced_node, unknown_node_type, unknown_variable, unknown_function, invalid_expression]
+
+  after can close a cycle too:
+    pipeline: *calling
+    change: { nodes.people.after: [out] }
+    files: *people
+    api: *any
+    expect: { exit: 2, error: { code: cycle }, calls: 0 }
+
+  a node's name has no dot:
+    pipeline: { nodes: { a.b: { type: source, rows: [] } } }
+    expect: { exit: 2, error: { code: invalid_setting, says: dot } }
+
+  a rest_write has no out port:
+    pipeline: *calling
+    change: { nodes.call.type: rest_write }
+    files: *people
+    api: *any
+    expect: { exit: 2, error: { code: unknown_port, node: out }, calls: 0 }
+
+  a duration needs its unit:
+    pipeline: *calling
+    change: { connections.api.timeout: 30 }
+    files: *people
+    api: *any
+    expect: { exit: 2, error: { code: invalid_setting, says: 30s }, calls: 0 }
+
+  a missing secret is named, and can be set for a resume:
+    pipeline: *calling
+    change: { connections.api.auth: { type: bearer, token: { secret: key } }, nodes.call.on_error: continue }
+    files: *people
+    api: *any
+    expect: { error: { code: secret_missing, says: ROWCREW_SECRET_KEY }, calls: 0 }
+    then:
+      - secrets: { key: hush }
+        expect: { headers: { Authorization: Bearer hush }, files: { out.csv: "id,name,ok\n1,Ann,true\n" } }
+
+  a secret's file wins over its variable:
+    pipeline: *calling
+    change: { nodes.call.headers.X-Key: "{{secret.key}}" }
+    files: { people.csv: "id\n1\n", vault/default/key: "from-the-file\n" }
+    settings: { secrets_dir: vault }
+    secrets: { key: from-the-variable }
+    api: *any
+    expect: { headers: { X-Key: from-the-file } }

@@ -1,0 +1,86 @@
+//! Runs the pipeline cases under `tests/cases`. `CASE=words` picks those whose file or name has the words.
+
+mod format;
+mod judge;
+mod play;
+
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use self::format::Step;
+use self::judge::Seen;
+
+const CHUNK_ROWS: [Option<u32>; 3] = [None, Some(7), Some(1)];
+
+struct Case {
+    title: String,
+    folder: PathBuf,
+    first: Step,
+}
+
+#[test]
+fn pipeline_cases() {
+    let filter = std::env::var("CASE").unwrap_or_default();
+    let cases: Vec<Case> = read_all().into_iter().filter(|case| case.title.contains(&filter)).collect();
+    assert!(!cases.is_empty(), "no case has {filter:?} in its file or name");
+
+    let (waiting, failures) = (Mutex::new(cases.iter()), Mutex::new(Vec::new()));
+    let next = || waiting.lock().next();
+    std::thread::scope(|scope| {
+        // Cases spend most of their time waiting for the disk or for a retry.
+        for _ in 0..std::thread::available_parallelism().map_or(2, usize::from) * 3 {
+            scope.spawn(|| {
+                for case in std::iter::from_fn(next) {
+                    let verdict = std::panic::catch_unwind(|| case.check());
+                    if let Err(difference) = verdict.unwrap_or(Err("it panicked, as printed above".into())) {
+                        failures.lock().push(format!("{}: {difference}", case.title));
+                    }
+                }
+            });
+        }
+    });
+    let mut failures = failures.into_inner();
+    failures.sort();
+    assert!(failures.is_empty(), "{} of {} cases failed:\n\n{}\n", failures.len(), cases.len(), failures.join("\n\n"));
+}
+
+fn read_all() -> Vec<Case> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pattern = format!("{}/tests/cases/**/*.yaml", glob::Pattern::escape(root.to_str().unwrap()));
+    let mut cases = Vec::new();
+    for path in glob::glob(&pattern).unwrap().map(Result::unwrap) {
+        let file = path.strip_prefix(root).unwrap().display();
+        let read = format::parse(&std::fs::read_to_string(&path).unwrap()).unwrap_or_else(|problems| {
+            let lines =
+                problems.iter().map(|error| format!("{file}: {} {:?}: {error}\n", error.setting.join("."), error.span));
+            panic!("{}", lines.collect::<String>())
+        });
+        for (name, first) in read {
+            cases.push(Case { title: format!("{file}: {name}"), folder: path.parent().unwrap().to_owned(), first });
+        }
+    }
+    cases
+}
+
+impl Case {
+    fn check(&self) -> Result<(), String> {
+        let mut by_default: Option<Vec<Seen>> = None;
+        for chunk_rows in CHUNK_ROWS {
+            let size = chunk_rows.map_or("the default chunk size".into(), |rows| format!("--chunk-rows {rows}"));
+            let played =
+                play::play(&self.first, &self.folder, chunk_rows).map_err(|why| format!("at {size}: {why}"))?;
+            let steps = std::iter::once(&self.first).chain(&self.first.then);
+            for (index, (step, seen)) in steps.zip(&played).enumerate() {
+                let place = if index == 0 { format!("at {size}") } else { format!("in resume {index} at {size}") };
+                judge::against_expected(seen, &step.expect).map_err(|why| format!("{place}: {why}"))?;
+                if let Some(other) = &by_default {
+                    judge::against_other(seen, &other[index], index == 0)
+                        .map_err(|why| format!("{place}, unlike at the default size: {why}"))?;
+                }
+            }
+            by_default.get_or_insert(played);
+        }
+        Ok(())
+    }
+}

@@ -11,11 +11,11 @@ mod reference;
 mod service;
 mod settings;
 mod terminal;
-mod views;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use rowcrew_api::views;
 use rowcrew_contract::Error;
 
 use crate::commands::Command;
@@ -45,7 +45,7 @@ fn main() -> ExitCode {
 
 /// Runs the command on threads whose stacks bear the deepest nesting that the settings allow.
 fn execute(command: &Command, settings: &Settings) -> Outcome {
-    rowcrew_telemetry::to_standard_error(settings.log);
+    rowcrew_telemetry::to_standard_error(settings.log.unwrap_or(command.usual_log()));
     let no_threads = |error| Error::io("start a thread", &error);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()

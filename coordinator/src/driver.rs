@@ -51,6 +51,10 @@ impl Driver {
         &self.run.key
     }
 
+    pub(crate) fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
     /// The run's record: at first with preflight's warnings alone, then a few times a second.
     pub fn progress(&self) -> watch::Receiver<Run> {
         self.progress.subscribe()

@@ -51,11 +51,7 @@ impl Coordinator {
     }
 
     pub(crate) async fn stored(&self, key: &RunKey) -> Result<(Run, Launch)> {
-        let not_found = || {
-            Error::new(Code::RunNotFound, format!("the project `{}` has no run `{}`", key.project.name, key.id))
-                .mend("`rowcrew runs` lists them")
-        };
-        let run = self.ports.state.run(key).await?.ok_or_else(not_found)?;
+        let run = self.ports.state.run(key).await?.ok_or_else(|| not_found(key))?;
         let launch = if run.purged { None } else { self.ports.state.launch(key).await? };
         let gone = || {
             let why =
@@ -66,4 +62,9 @@ impl Coordinator {
         let launch = launch.ok_or_else(gone)?;
         Ok((run, launch))
     }
+}
+
+pub(crate) fn not_found(key: &RunKey) -> Error {
+    Error::new(Code::RunNotFound, format!("the project `{}` has no run `{}`", key.project.name, key.id))
+        .mend("`rowcrew runs` lists them")
 }

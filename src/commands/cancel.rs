@@ -15,7 +15,7 @@ pub struct Cancel {
 
 impl Cancel {
     pub async fn execute(&self, settings: &Settings) -> Outcome {
-        let service = service::open(settings);
+        let service = service::open(settings)?;
         let id = service.find(Some(&self.run), settings).await?;
         let mut run = service.status(&id).await?;
         let resumes = run.resumes;

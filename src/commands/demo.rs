@@ -32,8 +32,8 @@ impl Demo {
         let settings = &Settings { state_dir: folder.join(&settings.state_dir), ..settings.clone() };
         let file = PipelineFile::read(&path, settings.limits)?;
         let order = Order { file, params: BTreeMap::new(), chunk_rows: None };
-        let (service, interrupted) = (service::open(settings), interrupt::listen()?);
-        let live = service.start(&order).await.map_err(|findings| order.file.refusal(findings))?;
+        let (service, interrupted) = (service::open(settings)?, interrupt::listen()?);
+        let live = service.start(&order, &interrupted).await.map_err(|findings| order.file.refusal(findings))?;
         let exit = follow::and_report(live, &order.file, &interrupted, settings, false).await;
         if exit != Exit::Success {
             terminal::note("The sample API ends with this command, so run `rowcrew demo` again instead.");

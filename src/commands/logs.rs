@@ -21,7 +21,7 @@ pub struct Logs {
 
 impl Logs {
     pub async fn execute(&self, settings: &Settings) -> Outcome {
-        let service = service::open(settings);
+        let service = service::open(settings)?;
         let id = service.find(self.run.as_deref(), settings).await?;
         if self.json {
             terminal::print_json(&service.logs(&id, 0).await?);

@@ -3,11 +3,13 @@
 mod cancel;
 mod check;
 mod demo;
+mod download;
 mod follow;
 mod logs;
 mod order;
 mod preview;
 mod resume;
+mod roles;
 mod run;
 mod runs;
 mod sample;
@@ -19,6 +21,7 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use rowcrew_contract::{Code, Error};
 use rowcrew_plan::Findings;
+use rowcrew_telemetry::LevelFilter;
 
 use crate::exit::{Exit, Outcome, Refusal};
 use crate::settings::Settings;
@@ -50,6 +53,14 @@ pub enum Command {
     Logs(logs::Logs),
     /// Stop a run once its calls in flight are recorded
     Cancel(cancel::Cancel),
+    /// Wait for a run on a server, and fetch the files that it wrote
+    Download(download::Download),
+    /// Be a server with no other services: a coordinator and a worker in one process
+    Serve,
+    /// Be a cluster's coordinator: take in runs, and hand out their tasks
+    Coordinator,
+    /// Be one of a cluster's workers
+    Worker,
     /// Print the JSON Schema of a pipeline file, for editors
     Schema,
 }
@@ -67,7 +78,20 @@ impl Command {
             Self::Status(command) => command.execute(settings).await,
             Self::Logs(command) => command.execute(settings).await,
             Self::Cancel(command) => command.execute(settings).await,
+            Self::Download(command) => command.execute(settings).await,
+            Self::Serve => roles::serve(settings).await,
+            Self::Coordinator => roles::coordinator(settings).await,
+            Self::Worker => roles::worker(settings).await,
             Self::Schema => schema::execute(),
+        }
+    }
+
+    /// A server has no other way to say what it does.
+    pub fn usual_log(&self) -> LevelFilter {
+        if matches!(self, Self::Serve | Self::Coordinator | Self::Worker) {
+            LevelFilter::INFO
+        } else {
+            LevelFilter::WARN
         }
     }
 
@@ -88,7 +112,7 @@ impl Command {
             Self::Check(check::Check { json: true, .. }) => terminal::print_json(&check::refused(refusal)),
             _ => {}
         }
-        Exit::Refused
+        if problems.iter().any(|problem| problem.code == Code::Cancelled) { Exit::Interrupted } else { Exit::Refused }
     }
 }
 
@@ -117,7 +141,7 @@ mod tests {
 
     #[test]
     fn the_manual_names_every_command_and_flag() {
-        let manual = include_str!("../../docs/commands.md");
+        let manual = concat!(include_str!("../../docs/commands.md"), include_str!("../../docs/cluster.md"));
         let root = crate::Arguments::command();
         root.clone().debug_assert();
         for command in root.get_subcommands() {

@@ -17,7 +17,7 @@ pub struct Pipeline {
     pub params: Params,
 }
 
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Params {
     /// Set one of the pipeline's params; repeat it for each
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]

@@ -1,6 +1,6 @@
 //! `rowcrew resume`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rowcrew_contract::run::UnknownPolicy;
 use rowcrew_contract::{Code, Error};
@@ -20,6 +20,9 @@ pub struct Resume {
     /// What to do with the writes that the API may have processed
     #[arg(long, value_name = "WHAT")]
     unknown: Option<Unknown>,
+    /// The pipeline file, if it has moved, or if the run was sent to a server from another folder
+    #[arg(long, value_name = "FILE")]
+    pipeline: Option<PathBuf>,
     #[command(flatten)]
     params: Params,
     /// The most rows in a chunk [default: as before]
@@ -40,9 +43,9 @@ enum Unknown {
 
 impl Resume {
     pub async fn execute(&self, settings: &Settings) -> Outcome {
-        let service = service::open(settings);
+        let service = service::open(settings)?;
         let id = service.find(self.run.as_deref(), settings).await?;
-        let EarlierOrder { path, mut params, chunk_rows } = service.last_order(&id).await?;
+        let EarlierOrder { path, mut params, chunk_rows } = service.last_order(&id, self.pipeline.as_deref()).await?;
         params.extend(self.params.by_name()?);
         let here = std::env::current_dir().unwrap_or_default();
         let path: &Path = path.strip_prefix(&here).unwrap_or(&path);
@@ -54,7 +57,10 @@ impl Resume {
         });
 
         let interrupted = interrupt::listen()?;
-        let live = service.resume(&id, &order, unknown).await.map_err(|findings| order.file.refusal(findings))?;
+        let live = service
+            .resume(&id, &order, unknown, &interrupted)
+            .await
+            .map_err(|findings| order.file.refusal(findings))?;
         terminal::note(format_args!("Resuming run {id} of {}.", path.display()));
         Ok(follow::and_report(live, &order.file, &interrupted, settings, self.json).await)
     }
@@ -62,7 +68,7 @@ impl Resume {
 
 fn where_it_was(error: Error) -> Error {
     match error.code {
-        Code::FileNotFound => error.mend("put it back where it was when the run began"),
+        Code::FileNotFound => error.mend("put it back where it was when the run began, or name it with `--pipeline`"),
         _ => error,
     }
 }

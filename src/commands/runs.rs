@@ -20,14 +20,14 @@ pub struct Runs {
 impl Runs {
     pub async fn execute(&self, settings: &Settings) -> Outcome {
         let most = usize::try_from(self.limit).unwrap_or(usize::MAX);
-        let mut runs = service::open(settings).runs(most.saturating_add(1)).await?;
+        let mut runs = service::open(settings)?.runs(most.saturating_add(1)).await?;
         let has_more = runs.len() > most;
         runs.truncate(most);
         if self.json {
             terminal::print_json(&runs);
         } else if runs.is_empty() {
-            let (project, folder) = (&settings.project.name, settings.state_dir.display());
-            terminal::note(format_args!("The project `{project}` has no runs in `{folder}`."));
+            let (project, place) = (&settings.project.name, settings.place_of_runs());
+            terminal::note(format_args!("The project `{project}` has no runs {place}."));
         } else {
             let header = ["RUN", "PIPELINE", "STATUS", "STARTED", "TOOK", "ERROR"];
             terminal::print(text::table(&header, runs.iter().map(row), |column| column == 4));

@@ -17,7 +17,7 @@ pub struct Status {
 
 impl Status {
     pub async fn execute(&self, settings: &Settings) -> Outcome {
-        let service = service::open(settings);
+        let service = service::open(settings)?;
         let run = service.status(&service.find(self.run.as_deref(), settings).await?).await?;
         if self.json {
             terminal::print_json(&run);

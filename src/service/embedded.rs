@@ -1,5 +1,7 @@
 //! Runs in this process, kept in the state folder.
 
+use std::path::Path;
+
 use async_trait::async_trait;
 use futures::FutureExt;
 use rowcrew_contract::Result;
@@ -9,6 +11,7 @@ use rowcrew_contract::run::{Submission, UnknownPolicy};
 use rowcrew_coordinator::Driver;
 use rowcrew_plan::Findings;
 use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
 
 use super::local::Local;
 use super::{EarlierOrder, Live, Order, Service, not_found};
@@ -50,7 +53,7 @@ impl Embedded {
 
 #[async_trait]
 impl Service for Embedded {
-    async fn start(&self, order: &Order) -> Result<Live, Findings> {
+    async fn start(&self, order: &Order, _: &CancellationToken) -> Result<Live, Findings> {
         if !self.local.has_state() {
             // So that a refused run leaves no folder behind.
             self.local.check(order, None)?;
@@ -59,13 +62,20 @@ impl Service for Embedded {
         Ok(self.live(self.local.coordinator(ports).start(self.local.fresh_key(), submission).await?, ports))
     }
 
-    async fn last_order(&self, id: &str) -> Result<EarlierOrder> {
+    async fn last_order(&self, id: &str, file: Option<&Path>) -> Result<EarlierOrder> {
         let coordinator = self.local.coordinator(self.ports().await?);
         let Submission { path, params, chunk_rows, .. } = coordinator.submission(&self.key(id)).await?;
-        Ok(EarlierOrder { path: self.local.folders.file_of(&path)?, params, chunk_rows })
+        let path = file.map_or_else(|| self.local.folders.file_of(&path), |file| Ok(file.to_owned()))?;
+        Ok(EarlierOrder { path, params, chunk_rows })
     }
 
-    async fn resume(&self, id: &str, order: &Order, unknown: Option<UnknownPolicy>) -> Result<Live, Findings> {
+    async fn resume(
+        &self,
+        id: &str,
+        order: &Order,
+        unknown: Option<UnknownPolicy>,
+        _: &CancellationToken,
+    ) -> Result<Live, Findings> {
         let (ports, submission) = (self.ports().await?, self.local.submission(order, None)?);
         Ok(self.live(self.local.coordinator(ports).resume(self.key(id), submission, unknown).await?, ports))
     }

@@ -2,9 +2,10 @@
 
 mod embedded;
 pub mod local;
+mod remote;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
@@ -14,18 +15,26 @@ use rowcrew_contract::{Code, Error, Result};
 use rowcrew_plan::Findings;
 use tokio_util::sync::CancellationToken;
 
+use self::remote::Remote;
 use crate::pipeline_file::PipelineFile;
 use crate::settings::Settings;
 use crate::views::{LogView, RunView};
 
 #[async_trait]
 pub trait Service: Send + Sync {
-    async fn start(&self, order: &Order) -> Result<Live, Findings>;
+    /// `interrupted` ends a long wait before the run has begun.
+    async fn start(&self, order: &Order, interrupted: &CancellationToken) -> Result<Live, Findings>;
 
-    /// What the run was last given. It fails if the run cannot be resumed.
-    async fn last_order(&self, id: &str) -> Result<EarlierOrder>;
+    /// What the run was last given. It fails if the run cannot be resumed. `file` is where its pipeline is now.
+    async fn last_order(&self, id: &str, file: Option<&Path>) -> Result<EarlierOrder>;
 
-    async fn resume(&self, id: &str, order: &Order, unknown: Option<UnknownPolicy>) -> Result<Live, Findings>;
+    async fn resume(
+        &self,
+        id: &str,
+        order: &Order,
+        unknown: Option<UnknownPolicy>,
+        interrupted: &CancellationToken,
+    ) -> Result<Live, Findings>;
 
     /// Asks the run to stop, and does not wait. False if it is not going.
     async fn cancel(&self, id: &str) -> Result<bool>;
@@ -39,8 +48,17 @@ pub trait Service: Send + Sync {
     async fn logs(&self, id: &str, skip: usize) -> Result<Vec<LogView>>;
 }
 
-pub fn open(settings: &Settings) -> Box<dyn Service> {
-    Box::new(embedded::Embedded::new(settings.clone()))
+pub fn open(settings: &Settings) -> Result<Box<dyn Service>> {
+    Ok(match &settings.server {
+        Some(server) => Box::new(Remote::new(server, settings)?),
+        None => Box::new(embedded::Embedded::new(settings.clone())),
+    })
+}
+
+/// For `what` only a server can do.
+pub fn remote(what: &str, settings: &Settings) -> Result<Remote> {
+    let unset = || Error::new(Code::Usage, format!("{what} needs a server")).mend("pass `--server URL`");
+    Remote::new(settings.server.as_ref().ok_or_else(unset)?, settings)
 }
 
 /// A pipeline, and how to run it.
@@ -90,12 +108,13 @@ fn choose<'a>(ids: &[&'a str], given: Option<&str>) -> Result<Option<&'a str>> {
 }
 
 fn not_found(given: Option<&str>, settings: &Settings) -> Error {
-    let (project, folder) = (&settings.project.name, settings.state_dir.display());
+    let (project, place) = (&settings.project.name, settings.place_of_runs());
     let (what, mend) = match given {
         Some(id) => (format!("no run `{id}`"), "`rowcrew runs` lists them"),
+        None if settings.server.is_some() => ("no runs".into(), "check `--project`"),
         None => ("no runs".into(), "go to the folder where the run was started, or pass `--state-dir` or `--project`"),
     };
-    Error::new(Code::RunNotFound, format!("the project `{project}` has {what} in `{folder}`")).mend(mend)
+    Error::new(Code::RunNotFound, format!("the project `{project}` has {what} {place}")).mend(mend)
 }
 
 #[cfg(test)]

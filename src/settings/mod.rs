@@ -1,5 +1,6 @@
 //! Settings: from flags, then `ROWCREW_*` variables, then `rowcrew.toml`.
 
+mod roles;
 #[cfg(test)]
 mod tests;
 
@@ -16,9 +17,12 @@ use rowcrew_contract::error::excerpt;
 use rowcrew_contract::ids::Project;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_telemetry::LevelFilter;
+use url::Url;
 
+use self::roles::Roles;
 use crate::terminal::text::shell_word;
 
+const BUFFER_ROWS: &str = "DLR_FORK_BUFFER_MAX_ROWS";
 const FILE: &str = "rowcrew.toml";
 const MOST_NESTING: usize = 1000;
 
@@ -29,7 +33,10 @@ pub struct Settings {
     pub memory_limit: usize,
     pub retention: Duration,
     pub secrets_dir: Option<PathBuf>,
-    pub log: LevelFilter,
+    pub log: Option<LevelFilter>,
+    pub server: Option<Url>,
+    pub reconnect_wait: Duration,
+    pub roles: Roles,
     pub limits: Limits,
     /// The flags that another command needs to find this one's runs, each after a space.
     pub flags_to_repeat: String,
@@ -59,6 +66,12 @@ flags! {
     /// The project that runs belong to [default: default]
     #[arg(value_name = "NAME")]
     project,
+    /// The server that keeps and runs the runs [default: none, so this process does]
+    #[arg(value_name = "URL")]
+    server,
+    /// How long a command waits for a server that has gone away [default: 2m]
+    #[arg(value_name = "DURATION", hide_short_help = true)]
+    reconnect_wait,
     /// The memory that a run's rows may take [default: 512MiB]
     #[arg(value_name = "SIZE", hide_short_help = true)]
     memory_limit,
@@ -68,7 +81,7 @@ flags! {
     /// A folder of secrets, each in the file default/NAME
     #[arg(value_name = "DIR", hide_short_help = true)]
     secrets_dir,
-    /// How much Rowcrew says of its own workings: off, error, warn, info, debug or trace [default: warn]
+    /// How much Rowcrew says of its own workings: off, error, warn, info, debug or trace [default: warn; a server: info]
     #[arg(value_name = "LEVEL", hide_short_help = true)]
     log,
     /// The largest pipeline file, with its aliases expanded [default: 4MiB]
@@ -86,6 +99,39 @@ flags! {
     /// The most columns of a stream [default: 10000]
     #[arg(value_name = "N", hide_short_help = true)]
     max_columns,
+    /// Where a server listens [default: 127.0.0.1:7700; a worker: nowhere]
+    #[arg(value_name = "ADDRESS", hide_short_help = true)]
+    listen,
+    /// A cluster's RabbitMQ
+    #[arg(value_name = "URL", hide_short_help = true)]
+    amqp_url,
+    /// A cluster's Redis
+    #[arg(value_name = "URL", hide_short_help = true)]
+    redis_url,
+    /// A cluster's shared folder (file://) or bucket (s3://)
+    #[arg(value_name = "URL", hide_short_help = true)]
+    blob_url,
+    /// The name that prefixes a cluster's queues and keys [default: rowcrew]
+    #[arg(value_name = "NAME", hide_short_help = true)]
+    cluster,
+    /// How soon a dead worker's or coordinator's work moves on [default: 15s]
+    #[arg(value_name = "DURATION", hide_short_help = true)]
+    lease,
+    /// The folders of a server that pipelines may read by absolute path, with commas between
+    #[arg(value_name = "DIRS", hide_short_help = true)]
+    data_dirs,
+    /// Send writes even if Redis does not sync each change to disk [default: false]
+    #[arg(value_name = "BOOL", hide_short_help = true)]
+    allow_volatile_state,
+    /// Let the blob store use the machine's own cloud credentials [default: false]
+    #[arg(value_name = "BOOL", hide_short_help = true)]
+    s3_ambient_credentials,
+    /// The largest file that a server takes in [default: 16GiB]
+    #[arg(value_name = "SIZE", hide_short_help = true)]
+    max_upload_size,
+    /// The largest other request that a server takes [default: 16MiB]
+    #[arg(value_name = "SIZE", hide_short_help = true)]
+    max_request_size,
 }
 
 impl Settings {
@@ -97,6 +143,14 @@ impl Settings {
         Self::of(flags, |name| std::env::var_os(name), &file)
     }
 
+    /// Completes "the project has no runs".
+    pub fn place_of_runs(&self) -> String {
+        match &self.server {
+            Some(server) => format!("at {server}"),
+            None => format!("in `{}`", self.state_dir.display()),
+        }
+    }
+
     /// Parsers and binders recurse once for each level of nesting.
     pub fn stack_bytes(&self) -> usize {
         const FOR_EACH_LEVEL: usize = 128 << 10;
@@ -104,9 +158,17 @@ impl Settings {
     }
 
     fn of(flags: &Flags, environment: impl Fn(&str) -> Option<OsString>, file: &str) -> Result<Self> {
+        let buffer_rows = environment(BUFFER_ROWS).filter(|rows| !rows.is_empty()).map(|rows| {
+            let misfit = || {
+                Error::new(Code::Usage, format!("{BUFFER_ROWS} is not a whole number"))
+                    .mend("set it to a count of rows")
+            };
+            rows.to_str().and_then(|rows| rows.trim().parse().ok()).ok_or_else(misfit)
+        });
         let layers = Layers::new(flags, environment, file)?;
-        let repeated = [("--state-dir", &flags.state_dir), ("--project", &flags.project)].into_iter();
-        let repeated = repeated.filter_map(|(flag, value)| Some(format!(" {flag} {}", shell_word(value.as_ref()?))));
+        let repeated = [("--state-dir", &flags.state_dir), ("--project", &flags.project), ("--server", &flags.server)];
+        let repeated =
+            repeated.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", shell_word(value.as_ref()?))));
         let size = |key| layers.get(key, "a size such as `64MiB`", size);
         let folder = |key| layers.get(key, "a folder's path", |text| (!text.is_empty()).then(|| PathBuf::from(text)));
         let count = |key, range: RangeInclusive<usize>| {
@@ -115,6 +177,7 @@ impl Settings {
         };
         let project = layers.get("project", "up to 64 letters, digits, `-`, `_` and inner dots", safe_name)?;
         let retention = layers.get("retention", "a duration such as `7d` or `12h`", duration)?;
+        let reconnect_wait = layers.get("reconnect_wait", "a duration such as `2m`", duration)?;
         let log = layers.get("log", "`off`, `error`, `warn`, `info`, `debug` or `trace`", |text| text.parse().ok())?;
         let usual = Limits::default();
         Ok(Self {
@@ -126,8 +189,12 @@ impl Settings {
             memory_limit: size("memory_limit")?.unwrap_or(512 << 20),
             retention: retention.unwrap_or(Duration::from_hours(7 * 24)),
             secrets_dir: folder("secrets_dir")?,
-            log: log.unwrap_or(LevelFilter::WARN),
+            log,
+            server: roles::server(&layers)?,
+            reconnect_wait: reconnect_wait.unwrap_or(Duration::from_mins(2)),
+            roles: Roles::of(&layers)?,
             limits: Limits {
+                buffer_rows: buffer_rows.transpose()?.unwrap_or(usual.buffer_rows),
                 pipeline_bytes: size("max_pipeline_size")?.unwrap_or(usual.pipeline_bytes),
                 nesting: count("max_nesting", 1..=MOST_NESTING)?.unwrap_or(usual.nesting),
                 answer_bytes: size("max_answer_size")?.unwrap_or(usual.answer_bytes),
@@ -207,8 +274,6 @@ fn duration(text: &str) -> Option<Duration> {
     humantime::parse_duration(text.trim()).ok()
 }
 
-/// A project's name is a step of a path, and a part of a key.
 fn safe_name(name: &str) -> Option<String> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    (is_plain && (1..=64).contains(&name.len()) && name.trim_matches('.') == name).then(|| name.to_owned())
+    rowcrew_api::is_name(name).then(|| name.to_owned())
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringArray, UInt32Array};
 use bytes::Bytes;
+use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Content, OnFailure};
 use rowcrew_contract::run::Counts;
 use rowcrew_contract::task::{Finished, News, Tally};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::{Emitted, Output, Parents, Work};
 use rowcrew_plan::{NodeId, Port, PortRef};
+use rowcrew_rows::records::Records;
 use rowcrew_rows::{Chunk, Positions, RowFailure, Schema};
 
 use crate::task::Running;
@@ -30,6 +32,7 @@ pub(crate) struct Fragment<'a> {
 enum Made {
     Rows(Chunk),
     Bytes { rows: u64, bytes: Bytes },
+    Records(Records),
 }
 
 /// A node's result, and what is needed to make rows of it.
@@ -38,8 +41,18 @@ pub(crate) struct Applied<'a> {
     pub output: Output,
     /// For the failed rows: their own columns, and any that follow `error_code` and `error_message`.
     pub failed_columns: &'a dyn Fn(&UInt32Array) -> Result<(Vec<ArrayRef>, Vec<ArrayRef>)>,
-    /// The main port's rows have this schema, and wait for the node to learn.
-    pub unsettled: Option<Schema>,
+    pub phase: Phase,
+}
+
+/// Which part of its work a node has done.
+pub(crate) enum Phase {
+    Whole,
+    /// Its rows have this schema, and wait for it to learn.
+    Unsettled(Schema),
+    /// Its rows have this schema, and are yet to be scattered.
+    Prepared(Schema),
+    /// It has made rows of its whole stream.
+    Gathered,
 }
 
 impl<'a> Fragment<'a> {
@@ -73,7 +86,13 @@ impl<'a> Fragment<'a> {
     pub fn apply(&mut self, id: NodeId, input: &Chunk) -> Result<()> {
         let context = self.running.job.context(id);
         let passed_on = || vec![Emitted { columns: input.columns.clone(), parents: Parents::Same }];
+        let mut phase = Phase::Whole;
         let output = match &self.running.binding.node(id)?.work {
+            Work::Gathering(node) => {
+                phase = Phase::Prepared(Schema::new(node.prepared()));
+                node.prepare(&context, input)?
+            }
+            Work::Buffering(_) => Output { ports: passed_on(), ..Output::default() },
             Work::RowWise(node) => node.apply(&context, input)?,
             Work::Writing(_) if self.running.job.program.preview.is_some() => {
                 Output { ports: passed_on(), ..Output::default() }
@@ -86,20 +105,20 @@ impl<'a> Fragment<'a> {
             Work::Reading(_) | Work::Calling(_) => return Err(Error::internal("a node was fused that needs a stage")),
         };
         let failed_columns = &|rows: &UInt32Array| Ok((input.take_columns(rows)?, Vec::new()));
-        self.take(id, Applied { positions: &input.positions, output, failed_columns, unsettled: None })
+        self.take(id, Applied { positions: &input.positions, output, failed_columns, phase })
     }
 
     pub fn take(&mut self, id: NodeId, applied: Applied) -> Result<()> {
-        let Applied { positions, output: Output { ports, mut failures, warnings }, failed_columns, unsettled } =
-            applied;
+        let Applied { positions, output: Output { ports, mut failures, warnings }, failed_columns, phase } = applied;
         let running = self.running;
         let (node, bound) = (&running.job.program.nodes[id], running.binding.node(id)?);
         warnings.into_iter().for_each(|warning| self.warn(id, warning));
         // Rows before one that stops the run go on: a later node may fail an earlier row, as it would in a smaller chunk.
         let stops_at = failures.first().filter(|_| node.on_failure == OnFailure::Stop).map(|first| first.row);
         failures.truncate(stops_at.map_or(usize::MAX, |_| 1));
-        self.note_failures(id, positions, &failures);
-        let rows_in = stops_at.map_or(positions.len(), |row| row + 1) as u64;
+        let is_gathered = matches!(phase, Phase::Gathered);
+        self.note_failures(id, positions, &failures, !is_gathered);
+        let rows_in = if is_gathered { 0 } else { stops_at.map_or(positions.len(), |row| row + 1) as u64 };
         let rows_failed = failures.len() as u64;
         let only_writes = node.ports.is_empty() || matches!(bound.work, Work::Writing(_));
         *self.counts(id) +=
@@ -111,18 +130,25 @@ impl<'a> Fragment<'a> {
         };
         let keeps_all = failures.is_empty() || node.on_failure == OnFailure::PassOn;
         for (index, emitted) in ports.into_iter().enumerate() {
-            let schema = unsettled.clone().unwrap_or_else(|| bound.outputs[index].clone());
+            let schema = match &phase {
+                Phase::Unsettled(schema) | Phase::Prepared(schema) => schema.clone(),
+                Phase::Whole | Phase::Gathered => bound.outputs[index].clone(),
+            };
             let rows = rows_of(emitted, schema, positions, (!keeps_all).then_some(&goes_on))?;
-            if !only_writes {
+            if !only_writes && !matches!(phase, Phase::Prepared(_)) {
                 self.counts(id).rows_out += rows.len() as u64;
             }
-            match unsettled {
-                Some(_) => self.put(id, &Content::Unsettled, Made::Rows(rows)),
-                None => self.emit(PortRef { node: id, port: Port::Data(index) }, rows),
+            match phase {
+                Phase::Prepared(_) => self.scatter(id, &rows)?,
+                Phase::Unsettled(_) => self.put(id, &Content::Unsettled, Made::Rows(rows)),
+                Phase::Whole | Phase::Gathered => self.emit(PortRef { node: id, port: Port::Data(index) }, rows),
             }
         }
         if node.on_failure.diverts() && !failures.is_empty() {
-            let rows = error_rows(bound.errors.clone(), positions, &failures, failed_columns)?;
+            let mut rows = error_rows(bound.errors.clone(), positions, &failures, failed_columns)?;
+            if is_gathered {
+                rows.positions = rows.positions.late();
+            }
             self.emit(PortRef { node: id, port: Port::Error }, rows);
         }
         Ok(())
@@ -140,6 +166,23 @@ impl<'a> Fragment<'a> {
         self.put(id, content, Made::Bytes { rows, bytes });
     }
 
+    pub fn put_records(&mut self, id: NodeId, records: Records) {
+        if !records.is_empty() {
+            self.put(id, &Content::Runs, Made::Records(records));
+        }
+    }
+
+    fn scatter(&mut self, id: NodeId, rows: &Chunk) -> Result<()> {
+        if let Work::Gathering(node) = &self.running.binding.node(id)?.work
+            && !rows.is_empty()
+        {
+            let (records, survey) = node.scatter(&self.running.job.context(id), rows)?;
+            self.put_records(id, records);
+            survey.into_iter().for_each(|survey| self.put_bytes(id, &Content::Surveys, 0, survey.encode()));
+        }
+        Ok(())
+    }
+
     /// Runs the nodes that are fused behind the first, and stores what leaves the stage.
     pub fn finish(mut self) -> Result<News> {
         let running = self.running;
@@ -153,13 +196,15 @@ impl<'a> Fragment<'a> {
             return Ok(News::Failed { error, tally: self.tally });
         }
         drop(self.ports);
-        let most_rows = running.job.program.chunk_rows() as usize;
+        let is_one_chunk = running.head().is_ok_and(|(_, bound)| matches!(bound.work, Work::Buffering(_)));
+        let most_rows = if is_one_chunk { usize::MAX } else { running.job.program.chunk_rows() as usize };
         let mut outputs = Vec::new();
         for (output, made) in self.made.into_iter().enumerate() {
             let mut parts = Vec::new();
             for made in made {
                 match made {
                     Made::Bytes { rows, bytes } => parts.push(running.stow(output, parts.len(), rows, bytes)?),
+                    Made::Records(records) => parts.push(running.stow_run(output, parts.len(), &records)?),
                     Made::Rows(chunk) => {
                         for skip in (0..chunk.len()).step_by(most_rows) {
                             let rows = most_rows.min(chunk.len() - skip);
@@ -191,12 +236,14 @@ impl<'a> Fragment<'a> {
         self.tally.counts.entry(self.running.job.program.nodes[id].name.clone()).or_default()
     }
 
-    fn note_failures(&mut self, id: NodeId, positions: &Positions, failures: &[RowFailure]) {
+    fn note_failures(&mut self, id: NodeId, positions: &Positions, failures: &[RowFailure], are_input_rows: bool) {
         let running = self.running;
-        let mut told = failures
-            .iter()
-            .take(MOST_FAILURES_TOLD)
-            .map(|failure| (failure.row, running.at_row(id, positions, failure)));
+        let named = |failure: &RowFailure| {
+            let mut error = running.at_row(id, positions, failure);
+            error.row.iter_mut().filter(|_| !are_input_rows).for_each(|row| row.input = None);
+            (failure.row, error)
+        };
+        let mut told = failures.iter().take(MOST_FAILURES_TOLD).map(named);
         if running.job.program.nodes[id].on_failure != OnFailure::Stop {
             self.tally.failures.extend(told.map(|(_, error)| error));
         } else if let Some((row, error)) = told.next()

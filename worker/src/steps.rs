@@ -14,11 +14,11 @@ use rowcrew_rows::{Chunk, Positions, Survey};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use crate::fragment::{Applied, Fragment};
+use crate::fragment::{Applied, Fragment, Phase};
 use crate::place::Turn;
 use crate::staged::StagedParts;
 use crate::task::Running;
-use crate::{blocking, calls};
+use crate::{blocking, calls, gather};
 
 pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     if matches!(running.stage().intake, Intake::Paced(_)) {
@@ -32,6 +32,12 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         Step::Read => read(&running),
         Step::Rows => rows(&running),
         Step::Settle => settle(&running),
+        Step::ScatterSide => gather::scatter_side(&running),
+        Step::DivideGroups => gather::divide(&running, true),
+        Step::Reduce => gather::reduce(&running),
+        Step::Divide => gather::divide(&running, false),
+        Step::Finish => gather::finish(&running),
+        Step::Relay => gather::relay(&running),
         Step::Publish => publish(&running),
         Step::Notify => notify(&running),
     })
@@ -147,7 +153,7 @@ fn read(running: &Running) -> Result<News> {
             positions: &Positions::of_source(slice.first_row, rows),
             output: Output { ports, failures, warnings: Vec::new() },
             failed_columns: &|failed| Ok((first(&failed_rows, failed.len()), Vec::new())),
-            unsettled: None,
+            phase: Phase::Whole,
         };
         fragment.take(id, applied)?;
     }
@@ -155,6 +161,9 @@ fn read(running: &Running) -> Result<News> {
 }
 
 fn rows(running: &Running) -> Result<News> {
+    if let Work::Buffering(node) = &running.head()?.1.work {
+        node.admit(running.task.pieces.iter().map(|piece| piece.rows).sum())?;
+    }
     let mut fragment = Fragment::new(running);
     fragment.apply(running.head()?.0, &running.input()?)?;
     fragment.finish()
@@ -215,7 +224,7 @@ fn slice(running: &Running) -> Result<Slice> {
     Ok(Slice { first_row, rows: piece.rows, content })
 }
 
-fn only_piece(running: &Running) -> Result<&Piece> {
+pub(crate) fn only_piece(running: &Running) -> Result<&Piece> {
     running.task.pieces.first().ok_or_else(misplanned)
 }
 

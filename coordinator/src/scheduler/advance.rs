@@ -72,10 +72,9 @@ impl Scheduler {
         for (node, counts) in &tally.counts {
             *state.rows_before.entry(node.clone()).or_default() += counts.rows_in;
         }
-        for (output, (planned, parts)) in self.graph.stages[stage].outputs.iter().zip(outputs).enumerate() {
+        self.fail_streams(stage);
+        for (output, parts) in outputs.into_iter().enumerate() {
             let stream = &mut self.stages[stage].streams[output];
-            stream.failed |=
-                planned.fails_with_row && tally.counts.get(&planned.node).is_some_and(|counts| counts.rows_failed > 0);
             if stream.failed {
                 continue;
             }
@@ -90,6 +89,15 @@ impl Scheduler {
             }
         }
         true
+    }
+
+    fn fail_streams(&mut self, stage: StageId) {
+        for (output, planned) in
+            self.graph.stages[stage].outputs.iter().enumerate().filter(|(_, planned)| planned.fails_with_row)
+        {
+            self.stages[stage].streams[output].failed |=
+                self.graph.node(&planned.node).is_some_and(|node| self.counts(node).rows_failed > 0);
+        }
     }
 
     /// Takes up the stored task that starts next, once its input is there.
@@ -232,6 +240,7 @@ impl Scheduler {
             return false;
         }
         self.stages[stage].ended = true;
+        self.fail_streams(stage);
         for output in (0..self.stages[stage].streams.len()).collect::<Vec<_>>() {
             let readers =
                 self.readers.get(&StreamId { stage, output }).filter(|_| !self.stages[stage].streams[output].failed);

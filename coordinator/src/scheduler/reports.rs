@@ -88,7 +88,8 @@ impl Scheduler {
     /// Fails the run if a node of the stage has passed its `max_failed`.
     pub(super) fn judge_failures(&mut self, stage: StageId, ended: bool) {
         let excess =
-            self.stages[stage].counts.iter().filter(|(_, counts)| counts.rows_failed > 0).find_map(|(node, counts)| {
+            self.stages[stage].counts.iter().filter(|(_, counts)| counts.rows_failed > 0).find_map(|(node, _)| {
+                let counts = self.counts(self.graph.node(node)?);
                 let error =
                     self.graph.node(node)?.max_failed?.judge(counts.rows_failed, ended.then_some(counts.rows_in))?;
                 Some(error.in_node(node))

@@ -58,8 +58,9 @@ impl Scheduler {
 
     /// A node of the stage whose failed rows, having left by its `error` port, are going to fail the run.
     pub(super) fn diverting_node(&self, stage: StageId) -> Option<&NodePlan> {
-        let failing = self.stages[stage].counts.iter().filter(|(_, counts)| counts.rows_failed > 0);
-        failing.filter_map(|(node, _)| self.graph.node(node)).find(|node| node.on_failure == OnFailure::DivertThenFail)
+        let is_diverting =
+            |node: &&NodePlan| node.on_failure == OnFailure::DivertThenFail && node.stages.contains(&stage);
+        self.graph.nodes.iter().filter(is_diverting).find(|node| self.counts(node).rows_failed > 0)
     }
 
     /// Why a run with nothing left to do has not succeeded.
@@ -149,7 +150,7 @@ impl Scheduler {
         Some(Error::new(Code::RowsFailed, cause).mend(mend).in_node(&node.name))
     }
 
-    fn counts(&self, node: &NodePlan) -> Counts {
+    pub(super) fn counts(&self, node: &NodePlan) -> Counts {
         let mut total = Counts::default();
         node.stages
             .iter()

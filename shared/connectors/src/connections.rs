@@ -36,6 +36,11 @@ impl Connections {
         problems
     }
 
+    /// The paths of the files that they read.
+    pub fn files(&self) -> impl Iterator<Item = String> {
+        self.0.values().flatten().flat_map(|connection| connection.files())
+    }
+
     /// `None` if it is broken, which `add` has reported.
     pub fn http(&self, name: &str) -> Result<Option<Arc<http::Connection>>> {
         let unknown = || Error::unknown(Code::UnknownConnection, "connection", name, self.0.keys().map(String::as_str));

@@ -70,6 +70,7 @@ codes! {
         LimitExceeded "limit_exceeded" "Something is larger or deeper than its limit; the message names the setting.",
         SourceChanged "source_changed" "A resume is refused: a source changed, or a request that has sent writes.",
         BudgetSpent "budget_spent" "A node has made its `max_calls`.",
+        FileRefused "file_refused" "On a server, a path is neither an upload nor within `DATA_DIRS`.",
         RunNotFound "run_not_found" "The project has no run of that id.",
         RunLive "run_live" "The run, or another of an `exclusive` pipeline, is still going.",
         NotResumable "not_resumable" "The run succeeded, or its retention has ended.",
@@ -89,6 +90,10 @@ codes! {
         UnsafePathValue "unsafe_path_value" "A value would change the shape of a URL's path or a file's path.",
         UnsafeHeaderValue "unsafe_header_value" "A value holds a character that a header cannot carry.",
         HostRefused "host_refused" "A value or a redirect leads off the connection's origin.",
+        BufferLimit "buffer_limit" "A Buffer All, or one key of a join, has more rows than it may hold.",
+        PivotTooWide "pivot_too_wide" "A pivot would make more columns than its `max_columns`.",
+        PivotDuplicate "pivot_duplicate" "A pivot has two values for one cell, and no `aggregate`.",
+        SeveralMatches "several_matches" "A row matches several rows of a lookup whose `matches` is `error`.",
         TooManyFailures "too_many_failures" "More rows failed than `max_failed`.",
     }
     Remote {
@@ -106,6 +111,7 @@ codes! {
         Io "io_error" "A file could not be read or written.",
         DiskFull "disk_full" "A disk has no room left.",
         StateUnavailable "state_unavailable" "The state store or the queue failed.",
+        ServerUnavailable "server_unavailable" "The server cannot be reached, or its answer makes no sense.",
         NewerFormat "newer_format" "Something stored or sent was written by a later version of Rowcrew.",
         CorruptState "corrupt_state" "Something stored or sent cannot be decoded, or is missing.",
         WorkerLost "worker_lost" "A task's worker died three times running.",
@@ -121,6 +127,7 @@ codes! {
         ExtraRecords "extra_records" "An answer had several records, and the first was used.",
         NoRecords "no_records" "No answer had records, so no columns were learned.",
         SkippedLines "skipped_lines" "Title lines above a file's header were passed over.",
+        ValuesLeftOut "values_left_out" "Rows were left out of a pivot because their value is not in `values`.",
         MixedTypes "mixed_types" "A union's column has no exact common type, so it is `json`.",
     }
 }

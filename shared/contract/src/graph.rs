@@ -54,6 +54,18 @@ pub enum Step {
     Rows,
     /// Runs a fragment on rows whose answers waited for their types.
     Settle,
+    /// Turns the rows of a node's side input into sorted runs.
+    ScatterSide,
+    /// Divides sorted runs into ranges of whole groups.
+    DivideGroups,
+    /// Merges and reduces a range, into further sorted runs.
+    Reduce,
+    /// Divides sorted runs into ranges of any keys.
+    Divide,
+    /// Runs a fragment on the rows that a range makes.
+    Finish,
+    /// Runs a fragment on the failed rows of a node that has several stages where rows fail.
+    Relay,
     /// Makes a Load's staged rows appear, in one step.
     Publish,
     /// Runs a fragment on the row that tells how a node ended.
@@ -119,6 +131,8 @@ pub enum Content {
     Learned,
     Unsettled,
     Staged,
+    Runs,
+    Ranges,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -21,11 +21,20 @@ pub struct Limits {
     pub record_bytes: usize,
     /// `MAX_COLUMNS`: columns of a stream.
     pub columns: usize,
+    /// `DLR_FORK_BUFFER_MAX_ROWS`: rows of a Buffer All.
+    pub buffer_rows: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { pipeline_bytes: 4 * MIB, nesting: 128, answer_bytes: 32 * MIB, record_bytes: 16 * MIB, columns: 10_000 }
+        Self {
+            pipeline_bytes: 4 * MIB,
+            nesting: 128,
+            answer_bytes: 32 * MIB,
+            record_bytes: 16 * MIB,
+            columns: 10_000,
+            buffer_rows: 20_000,
+        }
     }
 }
 

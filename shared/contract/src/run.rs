@@ -144,6 +144,9 @@ pub struct Submission {
     pub glances: BTreeMap<String, Glance>,
     #[serde(default)]
     pub preview: Option<Preview>,
+    /// The files that were uploaded with it, in the terms of the same adapter. Empty unless a server took it in.
+    #[serde(default)]
+    pub files: bytes::Bytes,
 }
 
 /// A test run, which skips every write and keeps one node's rows.

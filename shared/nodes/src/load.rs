@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use rowcrew_connectors::files::{Delimiter, FileFormat, Staging, Style, Target};
+use rowcrew_connectors::files::{Delimiter, Destination, FileFormat, Staging, Style, Target};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_expr::{Scope, Template, TemplatePart};
-use rowcrew_rows::{Chunk, RowFailure};
+use rowcrew_rows::{Chunk, Parameters, RowFailure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -87,6 +87,10 @@ impl Load {
 impl Writing for Target {
     fn prepare(&self, context: &RunContext, fresh: bool) -> Result<()> {
         Target::prepare(self, &*context.folder, &context.parameters, fresh).map_err(|error| error.under("path"))
+    }
+
+    fn destination(&self, parameters: &Parameters) -> Result<Option<Destination>> {
+        Target::destination(self, parameters).map(Some)
     }
 
     fn stage(&self, context: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {

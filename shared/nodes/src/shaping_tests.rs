@@ -31,6 +31,7 @@ fn bind<T: NodeType>(settings: &str, input: &Schema) -> Result<(Vec<String>, Bou
         (_, problems) => return Err(problems),
     };
     let mut context = BindContext {
+        side: None,
         node: "it",
         input,
         parameters: &Parameters::default(),

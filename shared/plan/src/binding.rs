@@ -48,7 +48,10 @@ impl Program {
             (None, Some((early, survey))) if *early == id => Knowledge::Early(survey),
             (None, _) => Knowledge::Nothing,
         };
+        let has_side = node.node.as_ref()?.side_input().is_some();
+        let side = has_side.then(|| node.side.map_or_else(Schema::pending, |side| binding.schema(side)));
         let mut context = BindContext {
+            side: side.as_ref(),
             node: &node.name,
             input: &input,
             parameters: &self.parameters(id),

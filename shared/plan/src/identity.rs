@@ -3,7 +3,7 @@
 use rowcrew_contract::Result;
 use rowcrew_contract::graph::WritePlan;
 use rowcrew_contract::ids::Digest;
-use rowcrew_nodes::{Effect, Work};
+use rowcrew_nodes::{Effect, Placing, Work};
 
 use crate::{Binding, Port, PortRef, Program};
 
@@ -14,7 +14,8 @@ pub(crate) struct Identity {
     pub writes: Option<WritePlan>,
     /// Covers how its input rows get their positions, which the journal knows them by.
     lineage: Digest,
-    expands: bool,
+    /// Covers how its own rows get theirs from those.
+    placing: Option<Digest>,
     /// Covers its settings and those of all that it reads.
     values: Digest,
 }
@@ -28,7 +29,7 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
             [only] => lineage_of(&known, only),
             _ => Digest::of_all(node.inputs.iter().map(|input| lineage_of(&known, *input).bytes())),
         };
-        let read = node.inputs.iter().map(|input| known[input.node].values.bytes());
+        let read = node.reads().map(|input| known[input.node].values.bytes());
         let upstream = Digest::of_all(
             read.chain([program.ambient.bytes(), Digest::of(format!("{:?}", ports(program, &node.inputs))).bytes()]),
         );
@@ -42,22 +43,20 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
             WritePlan { request, upstream }
         });
         let values = Digest::of_all([node.settings.bytes(), upstream.bytes()]);
-        known.push(Identity {
-            content,
-            writes,
-            lineage,
-            expands: profile.is_some_and(|profile| profile.expands),
-            values,
-        });
+        let placing = match node.placing() {
+            Placing::Kept => profile.filter(|profile| profile.expands).map(|_| Digest::of("expanded")),
+            Placing::Derived | Placing::Renumbered => Some(Digest::of(format!("{} {:?}", node.kind, node.placing()))),
+        };
+        known.push(Identity { content, writes, lineage, placing, values });
     }
     Ok(known)
 }
 
 fn lineage_of(known: &[Identity], PortRef { node, port }: PortRef) -> Digest {
-    match port {
-        Port::Notify => Digest::of("notify"),
-        Port::Data(_) if known[node].expands => Digest::of_all([&known[node].lineage.bytes()[..], b"expanded"]),
-        Port::Data(_) | Port::Error => known[node].lineage,
+    match (port, known[node].placing) {
+        (Port::Notify, _) => Digest::of("notify"),
+        (Port::Data(_), Some(placing)) => Digest::of_all([known[node].lineage.bytes(), placing.bytes()]),
+        (Port::Data(_) | Port::Error, _) => known[node].lineage,
     }
 }
 

@@ -32,6 +32,7 @@ pub(crate) fn narrow(mut nodes: Vec<ProgramNode>, preview: &Preview) -> Result<V
         node: Some(Box::new(Shown)),
         ports: vec![MAIN_PORT.into()],
         inputs,
+        side: None,
         after: Vec::new(),
         on_failure: OnFailure::Stop,
         max_failed: None,

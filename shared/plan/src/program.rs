@@ -15,7 +15,7 @@ use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::run::{Glance, Launch, Preview, Sample, Submission};
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_nodes::common::NotifyOn;
-use rowcrew_nodes::{ERROR_PORT, NOTIFY_PORT, Node, RunContext};
+use rowcrew_nodes::{ERROR_PORT, NOTIFY_PORT, Node, Placing, RunContext};
 use rowcrew_pipeline::Pipeline;
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{Parameters, Scalar, Type, position};
@@ -48,6 +48,7 @@ pub struct ProgramNode {
     pub node: Option<Box<dyn Node>>,
     pub ports: Vec<String>,
     pub inputs: Vec<PortRef>,
+    pub side: Option<PortRef>,
     pub after: Vec<NodeId>,
     pub on_failure: OnFailure,
     pub max_failed: Option<MaxFailed>,
@@ -184,6 +185,9 @@ impl Program {
                         in_source: 1,
                     };
                 }
+                Some(&PortRef { node, port: Port::Data(_) }) if self.nodes[node].placing() == Placing::Renumbered => {
+                    return RowNumber { input, source: self.nodes[node].name.clone(), in_source: row + 1 };
+                }
                 Some(earlier) => node = earlier.node,
                 None => return RowNumber { input, source: self.nodes[node].name.clone(), in_source: row + 1 },
             }
@@ -197,11 +201,19 @@ impl Program {
     }
 
     pub fn is_read(&self, port: PortRef) -> bool {
-        self.nodes.iter().any(|node| node.inputs.contains(&port))
+        self.nodes.iter().any(|node| node.reads().any(|read| read == port))
     }
 }
 
 impl ProgramNode {
+    pub fn reads(&self) -> impl Iterator<Item = PortRef> {
+        self.inputs.iter().copied().chain(self.side)
+    }
+
+    pub fn placing(&self) -> Placing {
+        self.node.as_ref().map_or(Placing::Kept, |node| node.placing())
+    }
+
     pub fn port(&self, name: &str) -> Option<Port> {
         port_named(&self.ports, name)
     }

@@ -7,7 +7,7 @@ use rowcrew_contract::Result;
 use rowcrew_contract::graph::{Content, Graph, Intake, NodePlan, OnFailure, Output, Pace, Stage, Step, StreamId};
 use rowcrew_contract::ids::{Digest, Generation, StageId};
 use rowcrew_contract::run::History;
-use rowcrew_nodes::{CallProfile, Work};
+use rowcrew_nodes::{CallProfile, ERROR_PORT, Work};
 
 use crate::identity::{Identity, identities};
 use crate::{Binding, BoundNode, NodeId, Port, PortRef, Program, SHOWN};
@@ -63,6 +63,8 @@ impl Planner<'_> {
                 let calls = self.start(id, Step::Rows, Intake::Paced(self.pace(id, calling.profile())));
                 if bound.learns { (self.place_settling(id, &calls), Some(calls)) } else { (calls, None) }
             }
+            Work::Gathering(gathering) => self.place_gathering(id, gathering.reduces(), bound.learns),
+            Work::Buffering(_) => (self.start(id, Step::Rows, Intake::Gather), None),
             Work::RowWise(_) | Work::Writing(_) => {
                 (self.fuse(id).unwrap_or_else(|| self.start(id, Step::Rows, Intake::Parts)), None)
             }
@@ -108,6 +110,44 @@ impl Planner<'_> {
         Home { stage: self.add(id, Step::Settle, Intake::Parts, vec![unsettled], &learned), learned }
     }
 
+    /// The homes of its main port and, if that is read, of its `error` port.
+    fn place_gathering(&mut self, id: NodeId, reduces: bool, learns: bool) -> (Home, Option<Home>) {
+        let node = &self.program.nodes[id];
+        let scatter = self.fuse(id).unwrap_or_else(|| self.start(id, Step::Rows, Intake::Parts));
+        let (mut runs, mut learned) = (vec![self.stream(scatter.stage, id, Content::Runs)], scatter.learned.clone());
+        if let Some(side) = node.side {
+            let rows = self.port_stream(side);
+            let stage = self.add(id, Step::ScatterSide, Intake::Parts, vec![rows], &learned);
+            runs.push(self.stream(stage, id, Content::Runs));
+        }
+        if learns {
+            learned.insert(self.place_learning(id, scatter.stage, &scatter.learned));
+        }
+        let merge = |planner: &mut Self, divide: Step, step: Step, runs| {
+            let divide = planner.add(id, divide, Intake::Gather, runs, &learned);
+            let ranges = planner.stream(divide, id, Content::Ranges);
+            planner.add(id, step, Intake::Parts, vec![ranges], &learned)
+        };
+        if reduces {
+            let reduce = merge(self, Step::DivideGroups, Step::Reduce, runs);
+            runs = vec![self.stream(reduce, id, Content::Runs)];
+        }
+        let finish = merge(self, Step::Divide, Step::Finish, runs);
+        let errors = node.on_failure.diverts().then(|| {
+            let failed = [scatter.stage, finish].map(|stage| self.stream(stage, id, Content::Port(ERROR_PORT.into())));
+            Home {
+                stage: self.add(id, Step::Relay, Intake::Parts, failed.into(), &scatter.learned),
+                learned: scatter.learned,
+            }
+        });
+        (Home { stage: finish, learned }, errors)
+    }
+
+    fn port_stream(&mut self, port: PortRef) -> StreamId {
+        let name = self.program.nodes[port.node].port_name(port.port).to_owned();
+        self.stream(self.homes[&port].stage, port.node, Content::Port(name))
+    }
+
     fn place_learning(&mut self, id: NodeId, surveying: StageId, learned: &BTreeSet<StreamId>) -> StreamId {
         let surveys = self.stream(surveying, id, Content::Surveys);
         let learn = self.add(id, Step::Learn, Intake::Gather, vec![surveys], learned);
@@ -117,7 +157,7 @@ impl Planner<'_> {
     /// Runs the node in the stage that makes its input, if nothing has to happen between them.
     fn fuse(&mut self, id: NodeId) -> Option<Home> {
         let node = &self.program.nodes[id];
-        let ([input], []) = (&node.inputs[..], &node.after[..]) else { return None };
+        let ([input], [], None) = (&node.inputs[..], &node.after[..], node.side) else { return None };
         let feeder = &self.program.nodes[input.node];
         // How the feeder ended must not depend on its readers.
         let is_watched = self.program.is_read(PortRef { node: input.node, port: Port::Notify });
@@ -133,14 +173,8 @@ impl Planner<'_> {
     /// The node's first stage, which reads its inputs and waits for its `after`.
     fn start(&mut self, id: NodeId, step: Step, intake: Intake) -> Home {
         let node = &self.program.nodes[id];
-        let mut learned = BTreeSet::new();
-        let mut inputs = Vec::new();
-        for input in &node.inputs {
-            let home = self.homes[input].clone();
-            let port = self.program.nodes[input.node].port_name(input.port).to_owned();
-            inputs.push(self.stream(home.stage, input.node, Content::Port(port)));
-            learned.extend(home.learned);
-        }
+        let learned = node.reads().flat_map(|port| self.homes[&port].learned.clone()).collect();
+        let inputs = node.inputs.iter().map(|input| self.port_stream(*input)).collect();
         let stage = self.add(id, step, intake, inputs, &learned);
         let awaited = node.after.iter().filter_map(|earlier| self.own[*earlier].last());
         self.stages[stage].after.extend(awaited);
@@ -222,6 +256,9 @@ impl Planner<'_> {
         let generation = is_repeated.then_some(generation);
         let mut parts =
             vec![format!("{step:?} {outputs:?} {generation:?} {} {}", self.program.ambient, self.program.chunk_rows())];
+        if outputs.iter().any(|output| output.content == Content::Runs) {
+            parts.push(rowcrew_rows::records::LAYOUT.into());
+        }
         for stream in stage.inputs.iter().chain(&stage.values) {
             parts.push(format!("{} {}", self.stages[stream.stage].fingerprint, stream.output));
         }

@@ -24,7 +24,7 @@ pub(crate) fn wire(pipeline: &Pipeline, preview: Option<&Preview>, findings: &mu
             connect(&mut nodes, id, common, findings);
         }
     }
-    let read: HashSet<PortRef> = nodes.iter().flat_map(|node| node.inputs.iter().copied()).collect();
+    let read: HashSet<PortRef> = nodes.iter().flat_map(ProgramNode::reads).collect();
     for (id, (node, common)) in nodes.iter_mut().zip(&commons).enumerate() {
         let on_error = common.as_ref().and_then(|common| common.on_error);
         decide_failures(node, on_error, read.contains(&PortRef { node: id, port: Port::Error }), findings);
@@ -73,6 +73,7 @@ fn read_node(
         ports: node.as_ref().map(|node| node.ports()).unwrap_or_default(),
         node,
         inputs: Vec::new(),
+        side: None,
         after: Vec::new(),
         on_failure: OnFailure::Stop,
         max_failed: common.as_ref().and_then(|common| common.max_failed).map(|setting| setting.0),
@@ -106,6 +107,9 @@ fn connect(nodes: &mut [ProgramNode], id: NodeId, common: &Common, findings: &mu
             Ok(earlier) => nodes[id].after.push(earlier),
             Err(problem) => report("after", index, after.len(), problem),
         }
+    }
+    if let Some((setting, reference)) = nodes[id].node.as_ref().and_then(|node| node.side_input()) {
+        nodes[id].side = port_ref(nodes, reference).map_err(|problem| report(setting, 0, 1, problem)).ok().flatten();
     }
     let node = &mut nodes[id];
     match (node.node.as_ref().map(|node| node.takes_input()), from.is_empty()) {
@@ -198,13 +202,13 @@ fn cut_cycle(nodes: &mut [ProgramNode], waits_for: &mut [BTreeSet<NodeId>], find
     let key = if node.inputs.iter().any(|input| waits_for[id].first() == Some(&input.node)) { "from" } else { "after" };
     let problem = Error::new(Code::Cycle, format!("the nodes form a cycle: {}", names.join(" needs ")));
     findings.problem(&node.name, problem.mend("remove one of these links").under(key));
-    (node.inputs, node.after, node.miswired) = (Vec::new(), Vec::new(), true);
+    (node.inputs, node.side, node.after, node.miswired) = (Vec::new(), None, Vec::new(), true);
     waits_for[id].clear();
     id
 }
 
 pub(crate) fn earlier_nodes(node: &ProgramNode) -> impl Iterator<Item = NodeId> {
-    node.inputs.iter().map(|input| input.node).chain(node.after.iter().copied())
+    node.reads().map(|input| input.node).chain(node.after.iter().copied())
 }
 
 /// The nodes of `order`, which holds all that they depend on, with their references renumbered.
@@ -216,7 +220,7 @@ pub(crate) fn reordered(nodes: Vec<ProgramNode>, order: &[NodeId]) -> Vec<Progra
     let mut nodes: Vec<Option<ProgramNode>> = nodes.into_iter().map(Some).collect();
     let mut nodes: Vec<ProgramNode> = order.iter().filter_map(|old| nodes[*old].take()).collect();
     for node in &mut nodes {
-        node.inputs.iter_mut().for_each(|input| input.node = place[input.node]);
+        node.inputs.iter_mut().chain(&mut node.side).for_each(|input| input.node = place[input.node]);
         node.after.iter_mut().for_each(|earlier| *earlier = place[*earlier]);
     }
     nodes

@@ -12,6 +12,7 @@ use crate::arrow_error;
 const ARM: u8 = 0x10;
 const ROW: u8 = 0x20;
 const CHILD: u8 = 0x30;
+const LATE: u8 = 0x40;
 
 /// The positions of a chunk's rows, in ascending order.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,6 +29,19 @@ impl Positions {
             built.append_value(&position);
         }
         Self(built.finish())
+    }
+
+    /// From the bytes of positions, which ascend.
+    pub fn from_bytes<'a>(positions: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Self(BinaryArray::from_iter_values(positions))
+    }
+
+    /// After all positions that are not late: for rows that fail at the end of a node, behind those that failed at its start.
+    pub fn late(&self) -> Self {
+        self.rebuilt(0..self.len(), |position, row| {
+            push_step(position, LATE, 0);
+            position.extend(self.get(row));
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -83,13 +97,19 @@ pub fn origin(mut position: &[u8]) -> (Vec<usize>, u64) {
     while let Some((head, rest)) = position.split_first() {
         let (digits, rest) = rest.split_at(usize::from(head & 0x0f).min(rest.len()));
         let number = digits.iter().fold(0, |number, digit| number << 8 | u64::from(*digit));
-        if head & 0xf0 != ARM {
-            return (arms, number);
+        match head & 0xf0 {
+            ARM => arms.push(number as usize),
+            LATE => {}
+            _ => return (arms, number),
         }
-        arms.push(number as usize);
         position = rest;
     }
     (arms, 0)
+}
+
+/// Turns a row's position into that of its `child`th child, from 0.
+pub fn push_child(position: &mut Vec<u8>, child: u64) {
+    push_step(position, CHILD, child);
 }
 
 fn push_step(position: &mut Vec<u8>, kind: u8, number: u64) {

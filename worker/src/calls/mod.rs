@@ -23,7 +23,7 @@ use rowcrew_rows::{Chunk, Schema, Survey};
 pub(crate) use self::site::Site;
 use self::slice::Slice;
 use crate::blocking;
-use crate::fragment::{Applied, Fragment};
+use crate::fragment::{Applied, Fragment, Phase};
 use crate::place::Turn;
 use crate::steps::misplanned;
 use crate::task::Running;
@@ -94,7 +94,7 @@ impl Answered {
             positions: &input.positions,
             output,
             failed_columns: &|rows| Ok((input.take_columns(rows)?, reply_columns(&ends, rows))),
-            unsettled: bound.learns.then(|| Schema::new(calling.unsettled())),
+            phase: if bound.learns { Phase::Unsettled(Schema::new(calling.unsettled())) } else { Phase::Whole },
         };
         fragment.take(id, applied)?;
         drop(ends);

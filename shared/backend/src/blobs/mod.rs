@@ -5,17 +5,18 @@ pub mod shared;
 #[cfg(test)]
 mod tests;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 use object_store::local::LocalFileSystem;
 use object_store::memory::InMemory;
-use object_store::path::Path as Key;
+use object_store::path::{Path as Key, PathPart};
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use rowcrew_contract::ids::{Project, RunKey};
 use rowcrew_contract::ports::Blobs;
@@ -49,6 +50,32 @@ impl ObjectBlobs {
     fn new(store: Arc<dyn ObjectStore>, place: Place) -> Self {
         Self { store, local: None, place }
     }
+
+    async fn get_range(&self, run: &RunKey, name: &str, range: &Range<u64>) -> Result<Bytes> {
+        // Stores refuse an empty range, and silently cut one that runs past the end.
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        let read = self.store.get_range(&key(run, Some(name)), range.clone()).await;
+        let bytes = read.map_err(|error| self.unreadable(run, name, &error))?;
+        if bytes.len() as u64 == range.end - range.start {
+            Ok(bytes)
+        } else {
+            Err(self.corrupt(run, name, "cut short in"))
+        }
+    }
+
+    fn unreadable(&self, run: &RunKey, name: &str, error: &object_store::Error) -> Error {
+        match error {
+            object_store::Error::NotFound { .. } => self.corrupt(run, name, "missing from"),
+            error => self.place.failed(error),
+        }
+    }
+
+    fn corrupt(&self, run: &RunKey, name: &str, how: &str) -> Error {
+        Error::new(Code::CorruptState, format!("`{name}` of run {} is {how} {}", run.id, self.place))
+            .mend("restore it from a backup, or start a new run")
+    }
 }
 
 #[async_trait]
@@ -60,13 +87,22 @@ impl Blobs for ObjectBlobs {
 
     async fn get(&self, run: &RunKey, name: &str) -> Result<Bytes> {
         let read = async { self.store.get(&key(run, Some(name))).await?.bytes().await };
-        read.await.map_err(|error| match error {
-            object_store::Error::NotFound { .. } => {
-                let cause = format!("`{name}` of run {} is missing from {}", run.id, self.place);
-                Error::new(Code::CorruptState, cause).mend("restore it from a backup, or start a new run")
+        read.await.map_err(|error| self.unreadable(run, name, &error))
+    }
+
+    async fn get_ranges(&self, run: &RunKey, ranges: &[(String, Range<u64>)]) -> Result<Vec<Bytes>> {
+        const MOST_AT_ONCE: usize = 16;
+        // A merge reads thousands of small ranges, each of which would cost two trips to a blocking thread.
+        if let Some(local) = &self.local {
+            let folder = local.path_to_filesystem(&key(run, None)).map_err(|error| self.place.failed(&error))?;
+            let ranges = ranges.to_vec();
+            // What went wrong is found out, and named, below.
+            if let Ok(read) = blocking(move || Ok(read_ranges(&folder, &ranges))).await? {
+                return Ok(read);
             }
-            error => self.place.failed(&error),
-        })
+        }
+        let reads = stream::iter(0..ranges.len()).map(|index| self.get_range(run, &ranges[index].0, &ranges[index].1));
+        reads.buffered(MOST_AT_ONCE).try_collect().await
     }
 
     async fn remove_run(&self, run: &RunKey) -> Result<()> {
@@ -105,6 +141,17 @@ impl Blobs for ObjectBlobs {
         }
         Ok(runs)
     }
+}
+
+fn read_ranges(folder: &Path, ranges: &[(String, Range<u64>)]) -> std::io::Result<Vec<Bytes>> {
+    let read = |(name, range): &(String, Range<u64>)| {
+        let mut file = std::fs::File::open(folder.join(PathPart::from(name.as_str()).as_ref()))?;
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        file.seek(SeekFrom::Start(range.start))?;
+        file.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    };
+    ranges.iter().map(read).collect()
 }
 
 /// Each part is escaped, so none can lead elsewhere.

@@ -110,3 +110,17 @@ async fn a_store_that_cannot_be_used_is_named_without_its_keys() {
         assert!(error.contains(expected) && !error.contains("hunter2"), "{url}: {error}");
     }
 }
+
+#[tokio::test]
+async fn ranges_come_whole_and_in_the_order_asked() {
+    let (folder, run) = (tempfile::tempdir().unwrap(), crate::conformance::key("r"));
+    for blobs in [folder.client().await, Shared::bucket(&[]).client().await] {
+        blobs.put(&run, "a", "0123456789".into()).await.unwrap();
+        blobs.put(&run, "b", "abc".into()).await.unwrap();
+        let ranges = [("b".into(), 1..3), ("a".into(), 10..10), ("a".into(), 2..5)];
+        assert_eq!(blobs.get_ranges(&run, &ranges).await.unwrap(), ["bc", "", "234"]);
+        for beyond in [("b".into(), 1..4), ("c".into(), 0..1)] {
+            assert_eq!(blobs.get_ranges(&run, &[beyond]).await.unwrap_err().code, Code::CorruptState);
+        }
+    }
+}

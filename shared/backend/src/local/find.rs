@@ -11,7 +11,7 @@ use rowcrew_contract::{Code, Error, Result};
 use super::{drafts, not_unicode, present, require_file};
 
 /// As in a shell, `*` passes over hidden files.
-const MATCHING: MatchOptions =
+pub const MATCHING: MatchOptions =
     MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
 
 pub fn files(base: &Path, pattern: &str) -> Result<Vec<String>> {

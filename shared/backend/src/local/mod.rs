@@ -19,6 +19,7 @@ use rowcrew_contract::run::Submission;
 use rowcrew_contract::{Code, Error, Result};
 
 use self::drafts::Drafts;
+pub(crate) use self::find::MATCHING;
 use self::new_file::{LocalFile, Target};
 pub use self::secrets::LocalSecrets;
 

@@ -14,7 +14,7 @@ mod write;
 pub use dialect::{Delimiter, Dialect, FileFormat};
 pub use split::{FileSlice, Files};
 pub use typing::{Rows, Table, Typing};
-pub use write::{Staging, Style, Target};
+pub use write::{Destination, Staging, Style, Target};
 
 fn is_gzip_name(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("gz"))

@@ -96,6 +96,12 @@ impl Connection {
         })
     }
 
+    /// The paths of its certificates and its key.
+    pub fn files(&self) -> impl Iterator<Item = String> {
+        let key = self.client_key.as_ref().and_then(Guarded::plain);
+        [self.ca_file.clone(), self.client_cert.clone(), key].into_iter().flatten()
+    }
+
     /// `scheme://host:port`.
     pub fn origin(&self) -> String {
         self.origins.own()

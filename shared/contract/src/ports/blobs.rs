@@ -1,5 +1,8 @@
+use std::ops::Range;
+
 use async_trait::async_trait;
 use bytes::Bytes;
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -16,7 +19,16 @@ pub trait Blobs: Send + Sync {
     /// A missing blob is `corrupt_state`.
     async fn get(&self, run: &RunKey, name: &str) -> Result<Bytes>;
 
+    /// Some bytes of each of many blobs, in the order asked.
+    async fn get_ranges(&self, run: &RunKey, ranges: &[(String, Range<u64>)]) -> Result<Vec<Bytes>>;
+
     async fn remove_run(&self, run: &RunKey) -> Result<()>;
+
+    /// The run's blobs, each with the time when it was put, in no order.
+    async fn list(&self, run: &RunKey) -> Result<Vec<(String, DateTime<Utc>)>>;
+
+    /// The runs of any project that may have blobs.
+    async fn runs(&self) -> Result<Vec<RunKey>>;
 }
 
 impl dyn Blobs {

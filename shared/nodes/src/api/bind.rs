@@ -11,6 +11,8 @@ pub struct BindContext<'a> {
     pub node: &'a str,
     /// Empty for a node that takes no input.
     pub input: &'a Schema,
+    /// For a node that has a side input.
+    pub side: Option<&'a Schema>,
     pub parameters: &'a Parameters,
     pub connections: &'a Connections,
     pub limits: &'a Limits,

@@ -2,13 +2,16 @@
 
 mod bind;
 mod calling;
+mod gathering;
 mod work;
 
 pub use bind::*;
 pub use calling::*;
-use rowcrew_contract::Result;
+pub use gathering::*;
 use rowcrew_contract::run::Glance;
+use rowcrew_contract::{Limits, Result};
 use rowcrew_pipeline::Settings;
+use rowcrew_rows::Parameters;
 pub use work::*;
 
 pub const MAIN_PORT: &str = "out";
@@ -36,6 +39,16 @@ pub enum Group {
     Output,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placing {
+    /// A row has the position of the input row that it is.
+    Kept,
+    /// It has, or continues, the position of an input row that it came from, such as its group's first.
+    Derived,
+    /// Rows are numbered anew, as a source's are.
+    Renumbered,
+}
+
 /// A node as it is configured.
 pub trait Node: Send + Sync {
     /// Its data ports. `error` and `notify` are the runtime's.
@@ -47,6 +60,16 @@ pub trait Node: Send + Sync {
         true
     }
 
+    /// A second stream that it reads: the setting that names it, and the `node` or `node.port`.
+    fn side_input(&self) -> Option<(&'static str, &str)> {
+        None
+    }
+
+    /// How the rows of its data ports get their positions.
+    fn placing(&self) -> Placing {
+        Placing::Kept
+    }
+
     /// Whether `on_error` defaults to `continue`.
     fn continues_by_default(&self) -> bool {
         false
@@ -55,6 +78,11 @@ pub trait Node: Send + Sync {
     /// A source's look at its files before the run. `content` is wanted only if `with_content`.
     fn glance(&self, _context: &RunContext, _with_content: bool) -> Result<Glance> {
         Ok(Glance::default())
+    }
+
+    /// The path or glob of the files that it reads.
+    fn reads(&self, _parameters: &Parameters, _limits: &Limits) -> Result<Option<String>> {
+        Ok(None)
     }
 
     /// Pure: no file, secret or network. It reports every problem that it can find, and then gives `None`.

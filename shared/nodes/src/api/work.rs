@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, UInt32Array};
 use bytes::Bytes;
+use rowcrew_connectors::files::Destination;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_rows::{Chunk, Parameters, RowFailure, Survey};
 
-use super::Calling;
+use super::{Buffering, Calling, Gathering};
 
 #[derive(Clone)]
 pub enum Work {
@@ -17,6 +18,8 @@ pub enum Work {
     Reading(Arc<dyn Reading>),
     Calling(Arc<dyn Calling>),
     Writing(Arc<dyn Writing>),
+    Gathering(Arc<dyn Gathering>),
+    Buffering(Arc<dyn Buffering>),
 }
 
 /// What a running node may use.
@@ -110,6 +113,11 @@ pub struct Read {
 pub trait Writing: Send + Sync {
     /// Fails now if `publish` is bound to. `fresh` is false on a resume, when the target may be this run's own.
     fn prepare(&self, context: &RunContext, fresh: bool) -> Result<()>;
+
+    /// The files that it may write.
+    fn destination(&self, _parameters: &Parameters) -> Result<Option<Destination>> {
+        Ok(None)
+    }
 
     /// The bytes are stored, so they have a version. Failed rows are left out of them.
     fn stage(&self, context: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)>;

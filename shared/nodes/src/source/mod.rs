@@ -14,8 +14,9 @@ use inline::Inline;
 use rowcrew_connectors::files::{FileSlice, Table, Typing};
 use rowcrew_contract::format::Format;
 use rowcrew_contract::run::Glance;
-use rowcrew_contract::{Code, Error, Result};
-use rowcrew_rows::{Declared, RowFailure, Spelling, Survey, Type};
+use rowcrew_contract::{Code, Error, Limits, Result};
+use rowcrew_expr::Template;
+use rowcrew_rows::{Declared, Parameters, RowFailure, Spelling, Survey, Type};
 use settings::{DecimalMark, FileSettings, SourceSettings, Written};
 
 use crate::{BindContext, Bound, Group, Knowledge, Node, NodeType, Read, Reading, RunContext, Slice, Split, Work};
@@ -53,6 +54,10 @@ impl Node for Source {
             Some(Ok(file)) => file.glance(context, with_content),
             Some(Err(_)) | None => Ok(Glance::default()),
         }
+    }
+
+    fn reads(&self, parameters: &Parameters, limits: &Limits) -> Result<Option<String>> {
+        self.settings.path.as_ref().map(|path| Template::constant(path, parameters, limits)).transpose()
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {

@@ -1,5 +1,6 @@
 //! Writes files that appear whole or not at all.
 
+mod destination;
 mod path;
 mod render;
 mod sorter;
@@ -7,6 +8,7 @@ mod sorter;
 use std::io::{BufWriter, Write};
 
 use bytes::Bytes;
+pub use destination::Destination;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use indexmap::IndexMap;
@@ -77,6 +79,10 @@ impl Target {
         }
         folder.check_writable(&path)?;
         if fresh && !self.replace && folder.exists(&path)? { Err(exists(&path)) } else { Ok(()) }
+    }
+
+    pub fn destination(&self, parameters: &Parameters) -> Result<Destination> {
+        Ok(Destination { texts: Path::new(&self.path, parameters)?.around_values(), replace: self.replace })
     }
 
     pub fn stage(&self, parameters: &Parameters, chunk: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {

@@ -42,6 +42,13 @@ impl<'a> Path<'a> {
         self.0.iter().map(text).collect()
     }
 
+    /// The text before, between and after the columns' values.
+    pub fn around_values(&self) -> Vec<String> {
+        let runs = self.0.split(|part| matches!(part, Part::Value(_)));
+        let text = |part: &Part| if let Part::Fixed(text) = part { text.clone() } else { String::new() };
+        runs.map(|run| run.iter().map(text).collect()).collect()
+    }
+
     /// Hands `visit` each row and its path, or the reason why it has none.
     pub fn each(
         &self,
@@ -86,7 +93,7 @@ impl<'a> Path<'a> {
 }
 
 /// A value that passes has a character besides dots, or three dots, so no text beside it can make `.` or `..` of it.
-fn fault_of(value: &str) -> Option<String> {
+pub fn fault_of(value: &str) -> Option<String> {
     let leaves = |character: char| SEPARATORS.contains(&character) || (cfg!(windows) && character == ':');
     match value {
         "" => Some("is null or empty".into()),

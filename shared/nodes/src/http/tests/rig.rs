@@ -117,6 +117,7 @@ impl Rig {
         let Some(node) = read(&pipeline.nodes["call"], &mut problems) else { return Err(problems) };
         let (connections, warnings) = (&connections, Vec::new());
         let mut context = BindContext {
+            side: None,
             node: "call",
             input,
             parameters,

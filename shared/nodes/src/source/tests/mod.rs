@@ -112,6 +112,7 @@ impl Desk {
 
     fn bind(&self, node: &dyn Node, input: &Schema, glance: Option<&Glance>, knowledge: Knowledge) -> Result<Bound> {
         let mut context = BindContext {
+            side: None,
             node: "n",
             input,
             parameters: &self.context.parameters,

@@ -1,5 +1,4 @@
-//! What `--json` prints. Programs depend on it, so a field may be added, but never renamed, removed or given another
-//! meaning. The stored types are free to change, which is why these are apart from them.
+//! Runs and findings as `--json` and the API show them. They are apart from the stored types, which are free to change.
 
 use std::ops::Range;
 
@@ -8,10 +7,11 @@ use indexmap::IndexMap;
 use rowcrew_contract::error::RowNumber;
 use rowcrew_contract::run::{self, LogLine, NodeProgress, Run};
 use rowcrew_contract::{Code, Error};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How `run` or `resume` ended.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     /// Null if the run was refused.
     pub run_id: Option<String>,
@@ -21,13 +21,15 @@ pub struct Summary {
     pub nodes: IndexMap<String, Counts>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunView {
     pub run_id: String,
     pub project: String,
     pub pipeline: String,
     pub status: RunStatus,
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub started_at: DateTime<Utc>,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub ended_at: Option<DateTime<Utc>>,
     /// How often it has been resumed.
     pub resumes: u32,
@@ -39,7 +41,7 @@ pub struct RunView {
     pub nodes: IndexMap<String, NodeView>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
     Running,
@@ -50,7 +52,7 @@ pub enum RunStatus {
     Refused,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NodeView {
     #[serde(rename = "type")]
     pub kind: String,
@@ -61,7 +63,7 @@ pub struct NodeView {
     pub rows_expected: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeStatus {
     Waiting,
@@ -71,7 +73,7 @@ pub enum NodeStatus {
     Stopped,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub rows_in: u64,
     pub rows_out: u64,
@@ -81,8 +83,9 @@ pub struct Counts {
     pub direct_calls: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
+    #[schemars(with = "String")]
     pub code: Code,
     pub node: Option<String>,
     /// The node, the row, the cause and the mend, as one line.
@@ -90,7 +93,7 @@ pub struct Message {
 }
 
 /// An error or a warning, with the parts of its message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostic {
     #[serde(flatten)]
     pub whole: Message,
@@ -104,22 +107,23 @@ pub struct Diagnostic {
 }
 
 /// Rows are numbered from 1.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Row {
     pub in_node: Option<u64>,
     pub source: String,
     pub in_source: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LogView {
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub at: DateTime<Utc>,
     pub level: String,
     pub node: Option<String>,
     pub message: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CheckView {
     pub ok: bool,
     pub errors: Vec<Finding>,
@@ -129,7 +133,7 @@ pub struct CheckView {
 }
 
 /// A diagnostic with its place in the pipeline file, counted from 1.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     #[serde(flatten)]
     pub diagnostic: Diagnostic,
@@ -137,7 +141,7 @@ pub struct Finding {
     pub column: Option<usize>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NodeShape {
     #[serde(rename = "type")]
     pub kind: String,
@@ -148,14 +152,14 @@ pub struct NodeShape {
     pub ports: IndexMap<String, Shape>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Shape {
     pub columns: Vec<ColumnView>,
     /// More columns may be learned as it runs.
     pub open: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ColumnView {
     pub name: String,
     /// Null until it has been learned.
@@ -163,7 +167,7 @@ pub struct ColumnView {
     pub ty: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StageView {
     /// From 1.
     pub number: usize,

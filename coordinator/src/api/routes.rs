@@ -1,0 +1,110 @@
+//! Every route, once: the router and the OpenAPI document are both made from this table.
+
+use std::sync::Arc;
+
+use axum::extract::DefaultBodyLimit;
+use axum::handler::Handler;
+use axum::http::{Method, StatusCode};
+use axum::routing::{MethodFilter, MethodRouter, on};
+use axum::{Json, Router, middleware};
+use rowcrew_api::views::{LogView, RunView};
+use rowcrew_api::wire::{Cancellation, NewRun, Order, Output, Receipt, Resumption, Upload};
+use rowcrew_contract::{Code, Error};
+
+use super::openapi::{self, Content, Operation};
+use super::request::Refusal;
+use super::{Server, files, guard, probes, progress, runs, submit};
+
+const RUNS: &str = "/api/v1/projects/{project}/runs";
+
+type Route = (Operation, MethodRouter<Arc<Server>>);
+
+pub fn table() -> Vec<Route> {
+    let run = |tail: &str| format!("{RUNS}/{{run}}{tail}");
+    let get = |path: &str, id, summary| Operation::new(Method::GET, path, id, summary);
+    let post = |path: &str, id, summary| Operation::new(Method::POST, path, id, summary);
+    let begins = |operation: Operation| {
+        let operation = operation.gives(201, "The run, with preflight's warnings.", Content::json::<RunView>());
+        operation.gives(200, "It had begun already.", Content::json::<RunView>())
+    };
+    vec![
+        post(&run("/uploads"), "upload", "Stores a file for a run that is about to be started or resumed.")
+            .takes(Content::BYTES)
+            .gives(201, "What to list in the pipeline's `files`.", Content::json::<Upload>())
+            .by(files::upload),
+        Operation::new(Method::DELETE, &run("/uploads"), "discardUploads", "Removes the uploads of a refused run.")
+            .gives_nothing()
+            .by(files::discard_uploads),
+        begins(post(RUNS, "startRun", "Checks a pipeline, and starts a run of it."))
+            .takes(Content::json::<NewRun>())
+            .by(submit::start),
+        get(RUNS, "listRuns", "Lists the project's runs.")
+            .query::<runs::Listing>()
+            .gives(200, "The latest first.", Content::json::<Vec<RunView>>())
+            .by(runs::list),
+        get(&run(""), "getRun", "Shows how a run stands.")
+            .gives(200, "The run.", Content::json::<RunView>())
+            .by(runs::status),
+        get(&run("/progress"), "followRun", "Follows a run. Ask again if the stream ends while it is `running`.")
+            .gives(200, "A `run` event now and at each change, whose data is a `RunView`.", Content::EVENTS)
+            .by(progress::follow),
+        get(&run("/logs"), "getLogs", "Gives a run's log.")
+            .query::<runs::Skipping>()
+            .gives(200, "Its lines, in order.", Content::json::<Vec<LogView>>())
+            .by(runs::logs),
+        post(&run("/cancel"), "cancelRun", "Asks a run to stop once its calls in flight are recorded.")
+            .gives(200, "It does not wait for the run to stop.", Content::json::<Cancellation>())
+            .by(runs::cancel),
+        get(&run("/order"), "getOrder", "Tells what a run was last given. It fails if the run cannot be resumed.")
+            .gives(200, "The file's name and the params.", Content::json::<Order>())
+            .by(runs::order),
+        begins(post(&run("/resume"), "resumeRun", "Goes on with a failed or cancelled run."))
+            .takes(Content::json::<Resumption>())
+            .by(submit::resume),
+        get(&run("/outputs"), "listOutputs", "Lists the files that a run has written and that nobody has received.")
+            .gives(200, "In order of path.", Content::json::<Vec<Output>>())
+            .by(files::outputs),
+        get(&run("/outputs/{file}"), "download", "Gives an output.")
+            .query::<files::Locating>()
+            .gives(200, "Its bytes.", Content::BYTES)
+            .by(files::download),
+        post(&run("/receipts"), "receiveOutputs", "Says which outputs have been stored, so that they can go.")
+            .takes(Content::json::<Receipt>())
+            .gives_nothing()
+            .by(files::receipt),
+        get("/api/v1/openapi.json", "getDocument", "Gives this document.")
+            .gives(200, "OpenAPI 3.1.", Content::json::<serde_json::Value>())
+            .by(async || Json(openapi::document())),
+        get("/healthz", "getHealth", "Answers while the process lives.")
+            .gives(200, "It lives.", Content::TEXT)
+            .by(probes::healthy),
+        get("/readyz", "getReadiness", "Tells whether the queue and both stores answer.")
+            .gives(200, "They do.", Content::TEXT)
+            .gives(503, "Which does not.", Content::TEXT)
+            .by(probes::ready),
+        get("/metrics", "getMetrics", "Gives this process's metrics.")
+            .gives(200, "In Prometheus's text format.", Content::TEXT)
+            .by(probes::metrics),
+    ]
+}
+
+pub fn router(server: &Arc<Server>) -> Router {
+    let refuse = |status, cause: &'static str| {
+        async move || Refusal(status, Error::new(Code::Usage, cause).mend("see /api/v1/openapi.json").into())
+    };
+    let routes = table().into_iter();
+    routes
+        .fold(Router::new(), |router, (operation, handler)| router.route(&operation.path, handler))
+        .fallback(refuse(StatusCode::NOT_FOUND, "the API has no such route"))
+        .method_not_allowed_fallback(refuse(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method"))
+        .layer(DefaultBodyLimit::max(server.options.request_bytes))
+        .layer(middleware::from_fn(guard::admit))
+        .with_state(server.clone())
+}
+
+impl Operation {
+    fn by<T: 'static>(self, handler: impl Handler<T, Arc<Server>>) -> Route {
+        let method = MethodFilter::try_from(self.method.clone()).expect("the table has only standard methods");
+        (self, on(method, handler))
+    }
+}

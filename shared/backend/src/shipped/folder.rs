@@ -1,0 +1,163 @@
+//! One run's view of its files: what it has written lies over what was uploaded, as it would on one disk.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use glob::Pattern;
+use rowcrew_contract::ports::{Folder, NewFile, ReadFile};
+use rowcrew_contract::{Code, Error, Result};
+use tokio::runtime::Handle;
+
+use super::blocks::{Reader, Writer};
+use super::data_dirs::DataDirs;
+use super::outputs::plain;
+use super::{OutputFile, Outputs, Shelf, Shipment, StoredFile, wait};
+use crate::local::MATCHING;
+
+pub struct ShippedFolder {
+    pub shipment: Shipment,
+    pub uploads: Shelf,
+    pub outputs: Outputs,
+    pub data_dirs: Arc<DataDirs>,
+    pub runtime: Handle,
+}
+
+impl ShippedFolder {
+    /// What matched before the run wrote anything.
+    fn find_given(&self, pattern: &str) -> Result<Vec<String>> {
+        let Shipment { uploads, matches, unreadable, .. } = &self.shipment;
+        if let Some(found) = matches.get(pattern).filter(|found| !found.is_empty()) {
+            return Ok(found.clone());
+        }
+        if uploads.contains_key(pattern) {
+            return Ok(vec![pattern.to_owned()]);
+        }
+        if let Some(error) = unreadable.get(pattern) {
+            return Err(error.clone());
+        }
+        if Path::new(pattern).is_absolute() {
+            return self.data_dirs.find(pattern);
+        }
+        let found = matching(pattern, uploads.keys().cloned());
+        if found.is_empty() { Err(not_uploaded(pattern)) } else { Ok(found) }
+    }
+
+    fn output(&self, path: &str) -> Result<Option<OutputFile>> {
+        wait(&self.runtime, self.outputs.at(path))
+    }
+}
+
+impl Folder for ShippedFolder {
+    fn find(&self, pattern: &str) -> Result<Vec<String>> {
+        let given = self.find_given(pattern);
+        if given.as_deref().is_ok_and(|found| found == [pattern]) || self.output(pattern)?.is_some() {
+            return Ok(vec![pattern.to_owned()]);
+        }
+        let outputs = wait(&self.runtime, self.outputs.published())?;
+        let written = matching(pattern, outputs.into_iter().map(|output| output.path));
+        let given = match given {
+            Err(error) if matches!(error.code, Code::FileNotFound | Code::FileRefused) && !written.is_empty() => vec![],
+            given => given?,
+        };
+        let by_name: BTreeMap<_, _> = written.into_iter().chain(given).map(|path| (plain(&path), path)).collect();
+        Ok(by_name.into_values().collect())
+    }
+
+    fn open(&self, path: &str) -> Result<Box<dyn ReadFile>> {
+        let (shelf, file) = match (self.output(path)?, self.shipment.uploads.get(path)) {
+            (Some(output), _) => (&self.outputs.shelf, output.file),
+            (None, Some(upload)) => (&self.uploads, upload.clone()),
+            (None, None) if Path::new(path).is_absolute() => return self.data_dirs.open(path),
+            (None, None) => return Err(self.shipment.unreadable.get(path).cloned().unwrap_or(not_uploaded(path))),
+        };
+        Ok(Box::new(Reader::new(shelf.clone(), file, self.runtime.clone())))
+    }
+
+    fn exists(&self, path: &str) -> Result<bool> {
+        Ok(self.shipment.existing.contains(&plain(path)) || self.output(path)?.is_some())
+    }
+
+    fn check_writable(&self, path: &str) -> Result<()> {
+        self.shipment.unwritable.get(path).cloned().map_or(Ok(()), Err)
+    }
+
+    fn create(&self, path: &str) -> Result<Box<dyn NewFile>> {
+        self.check_writable(path)?;
+        Ok(Box::new(NewOutput {
+            path: path.to_owned(),
+            is_on_client: self.shipment.existing.contains(&plain(path)),
+            content: Content::Open(Writer::new(self.outputs.shelf.clone())),
+            outputs: self.outputs.clone(),
+            runtime: self.runtime.clone(),
+        }))
+    }
+}
+
+fn matching(pattern: &str, paths: impl Iterator<Item = String>) -> Vec<String> {
+    let Ok(pattern) = Pattern::new(&plain(pattern)) else { return Vec::new() };
+    paths.filter(|path| pattern.matches_with(&plain(path), MATCHING)).collect()
+}
+
+fn not_uploaded(path: &str) -> Error {
+    Error::new(Code::FileNotFound, format!("no file was uploaded for `{path}`")).mend("upload it with the pipeline")
+}
+
+/// The blocks of one that is dropped are never seen, and go with their shelf.
+struct NewOutput {
+    path: String,
+    is_on_client: bool,
+    content: Content,
+    outputs: Outputs,
+    runtime: Handle,
+}
+
+enum Content {
+    Open(Writer),
+    Closed(Result<StoredFile>),
+}
+
+impl NewOutput {
+    fn close(&mut self) -> Result<StoredFile> {
+        let closing = Content::Closed(Err(Error::internal("a file was used while it was sealed")));
+        let file = match std::mem::replace(&mut self.content, closing) {
+            Content::Open(writer) => wait(&self.runtime, writer.finish()),
+            Content::Closed(file) => file,
+        };
+        self.content = Content::Closed(file.clone());
+        file
+    }
+}
+
+impl Write for NewOutput {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Content::Open(writer) = &mut self.content else { return Err(io::Error::other("the file is sealed")) };
+        if let Err(error) = wait(&self.runtime, writer.write(bytes)) {
+            self.content = Content::Closed(Err(error.clone()));
+            return Err(io::Error::other(error));
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl NewFile for NewOutput {
+    fn seal(&mut self) -> Result<()> {
+        self.close().map(drop)
+    }
+
+    fn publish(mut self: Box<Self>, replace: bool) -> Result<()> {
+        let output = OutputFile { file: self.close()?, path: self.path.clone() };
+        wait(&self.runtime, async {
+            if !replace && (self.is_on_client || self.outputs.at(&self.path).await?.is_some()) {
+                let error = Error::new(Code::FileExists, format!("`{}` exists already", self.path));
+                return Err(error.mend("move it away, or set `if_exists: replace`"));
+            }
+            self.outputs.publish(&output).await
+        })
+    }
+}

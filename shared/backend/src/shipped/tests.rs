@@ -1,0 +1,95 @@
+use std::io::{Read, Seek, SeekFrom, Write};
+
+use bytes::Bytes;
+use futures::{TryStreamExt, stream};
+use rowcrew_contract::Code;
+
+use super::blocks::BLOCK_BYTES;
+use super::*;
+use crate::blobs::ObjectBlobs;
+use crate::conformance::key;
+
+fn folder(blobs: &Arc<dyn Blobs>, shipment: &Shipment, data_dirs: &[PathBuf]) -> Arc<dyn Folder> {
+    let submission = Submission { files: shipment.encode(), ..Submission::default() };
+    ShippedFolders::new(blobs.clone(), data_dirs).unwrap().of(&key("r"), &submission).unwrap()
+}
+
+fn blobs() -> Arc<dyn Blobs> {
+    Arc::new(ObjectBlobs::in_memory())
+}
+
+fn draft(folder: &dyn Folder, path: &str, text: &str) -> Box<dyn rowcrew_contract::ports::NewFile> {
+    let mut file = folder.create(path).unwrap();
+    file.write_all(text.as_bytes()).unwrap();
+    file
+}
+
+fn text(folder: &dyn Folder, path: &str) -> Result<String, Code> {
+    folder.open(path).map(|file| std::io::read_to_string(file).unwrap()).map_err(|error| error.code)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_upload_of_any_size_reads_back_from_any_place() {
+    for size in [0, 1, BLOCK_BYTES - 1, BLOCK_BYTES, 5 * BLOCK_BYTES + 7] {
+        let (blobs, content) = (blobs(), (0..size).map(|n| (n % 251) as u8).collect::<Vec<u8>>());
+        let shelf = Shelf::new(blobs.clone(), key("r"));
+        let pieces = content.chunks(300_001).map(|piece| Ok(Bytes::copy_from_slice(piece)));
+        let stored = shelf.store(stream::iter(pieces)).await.unwrap();
+        assert!(shelf.content(stored.clone()).try_collect::<Vec<_>>().await.unwrap().concat() == content);
+        assert!(shelf.verify(&StoredFile { size: stored.size + 1, ..stored.clone() }).await.is_err());
+
+        let shipment = Shipment { uploads: [("in.csv".into(), stored)].into(), ..Shipment::default() };
+        let mut file = folder(&blobs, &shipment, &[]).open("in.csv").unwrap();
+        assert_eq!(file.seek(SeekFrom::End(0)).unwrap(), size as u64);
+        for start in [size / 2, 0, size] {
+            let mut rest = Vec::new();
+            file.seek(SeekFrom::Start(start as u64)).and_then(|_| file.read_to_end(&mut rest)).unwrap();
+            assert!(rest == content[start..], "{size} from {start}");
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_output_appears_when_it_is_published_and_is_offered_until_it_is_received() {
+    let blobs = blobs();
+    let shipment = Shipment { existing: ["old.csv".into()].into(), ..Shipment::default() };
+    let (folder, outputs) = (folder(&blobs, &shipment, &[]), Outputs::of(blobs.clone(), &key("r")));
+    let mut file = draft(&*folder, "./by/a.csv", "one");
+    file.seal().unwrap();
+    assert_eq!(folder.find("by/*.csv").unwrap_err().code, Code::FileNotFound);
+    file.publish(false).unwrap();
+    assert_eq!(folder.find("by/*.csv").unwrap(), ["./by/a.csv"]);
+    assert_eq!(text(&*folder, "by/a.csv").unwrap(), "one");
+    for taken in ["by/a.csv", "./old.csv"] {
+        assert_eq!(draft(&*folder, taken, "two").publish(false).unwrap_err().code, Code::FileExists);
+    }
+
+    outputs.mark_received(outputs.published().await.unwrap()).await.unwrap();
+    assert_eq!(outputs.waiting().await.unwrap(), []);
+    draft(&*folder, "by/a.csv", "three").publish(true).unwrap();
+    assert!(matches!(&outputs.waiting().await.unwrap()[..], [(output, true)] if output.file.size == 5));
+    outputs.remove().await.unwrap();
+    assert_eq!(blobs.runs().await.unwrap(), []);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn only_the_data_folders_are_read() {
+    let root = tempfile::tempdir().unwrap();
+    let at = |path: &str| root.path().join(path).to_str().unwrap().to_owned();
+    for path in ["data/in.csv", "data-private/key.csv"] {
+        std::fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
+        std::fs::write(at(path), path).unwrap();
+    }
+    std::os::unix::fs::symlink(at("data-private"), at("data/away")).unwrap();
+    std::os::unix::fs::symlink("in.csv", at("data/near.csv")).unwrap();
+    let folder = folder(&blobs(), &Shipment::default(), &[at("data").into()]);
+
+    assert_eq!(folder.find(&at("data/*.csv")).unwrap(), [at("data/in.csv"), at("data/near.csv")]);
+    assert_eq!(text(&*folder, &at("data/near.csv")).unwrap(), "data/in.csv");
+    assert_eq!(text(&*folder, "Cargo.toml"), Err(Code::FileNotFound));
+    for outside in ["data-private/key.csv", "data/../data-private/key.csv", "data/away/key.csv", "data/away/no.csv"] {
+        assert_eq!(text(&*folder, &at(outside)), Err(Code::FileRefused), "{outside}");
+        assert_eq!(folder.find(&at(outside)).unwrap_err().code, Code::FileRefused, "{outside}");
+    }
+    assert_eq!(folder.find(&at("data/*/*.csv")).unwrap_err().code, Code::FileRefused);
+}

@@ -1,0 +1,246 @@
+//! Rows as bytes that sort: what nodes that need their whole stream exchange, and what spills to disk.
+//!
+//! A record is a key and a payload. Records are ordered by their keys' bytes. The start of a key is its group, and
+//! the records of one group are never parted between tasks.
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::compute::SortOptions;
+use arrow::datatypes::Float64Type;
+use arrow::row::{RowConverter, Rows, SortField};
+use rowcrew_contract::{Code, Error, Result};
+
+use crate::{Type, arrow_error};
+
+/// Arrow's row format may change with its version. What is made of records is made again when this changes.
+pub const LAYOUT: &str = arrow::ARROW_VERSION;
+
+/// Records, one after another, each behind the lengths of its group, the rest of its key, and its payload.
+#[derive(Debug, Default)]
+pub struct Records {
+    bytes: Vec<u8>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Record<'a> {
+    framed: &'a [u8],
+    /// Where in `framed` its key starts, its group ends and its key ends.
+    bounds: [u32; 3],
+}
+
+impl Records {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes) }
+    }
+
+    /// Each of the three is given in pieces, which are joined. No group may be the start of another.
+    pub fn push(&mut self, group: &[&[u8]], rest_of_key: &[&[u8]], payload: &[&[u8]]) {
+        for pieces in [group, rest_of_key, payload] {
+            let mut length: usize = pieces.iter().map(|piece| piece.len()).sum();
+            while length >= 0x80 {
+                self.bytes.push(length as u8 | 0x80);
+                length >>= 7;
+            }
+            self.bytes.push(length as u8);
+        }
+        for pieces in [group, rest_of_key, payload] {
+            pieces.iter().for_each(|piece| self.bytes.extend_from_slice(piece));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl<'a> Record<'a> {
+    /// The records that `bytes` consists of.
+    pub fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Result<Self>> {
+        std::iter::from_fn(move || {
+            let record = (!bytes.is_empty()).then(|| Self::first(bytes))?;
+            bytes = record.map_or(&[], |record| &bytes[record.framed.len()..]);
+            Some(record.ok_or_else(|| Error::new(Code::CorruptState, "a run of records is cut short")))
+        })
+    }
+
+    fn first(bytes: &'a [u8]) -> Option<Self> {
+        let mut at = 0;
+        let mut length = || {
+            let mut length = 0_u32;
+            for shift in (0..32).step_by(7) {
+                let byte = *bytes.get(at)?;
+                (at, length) = (at + 1, length | u32::from(byte & 0x7f) << shift);
+                if byte < 0x80 {
+                    break;
+                }
+            }
+            Some(length)
+        };
+        let (group, rest, payload) = (length()?, length()?, length()?);
+        let group_end = (at as u32).checked_add(group)?;
+        let key_end = group_end.checked_add(rest)?;
+        Some(Self {
+            framed: bytes.get(..key_end.checked_add(payload)? as usize)?,
+            bounds: [at as u32, group_end, key_end],
+        })
+    }
+
+    pub fn key(&self) -> &'a [u8] {
+        &self.framed[self.bounds[0] as usize..self.bounds[2] as usize]
+    }
+
+    pub fn group(&self) -> &'a [u8] {
+        &self.framed[self.bounds[0] as usize..self.bounds[1] as usize]
+    }
+
+    pub fn rest_of_key(&self) -> &'a [u8] {
+        &self.framed[self.bounds[1] as usize..self.bounds[2] as usize]
+    }
+
+    pub fn payload(&self) -> &'a [u8] {
+        &self.framed[self.bounds[2] as usize..]
+    }
+
+    /// As it is stored.
+    pub fn framed(&self) -> &'a [u8] {
+        self.framed
+    }
+}
+
+/// By key, and stable. It is fastest on sorted runs laid end to end.
+pub fn sorted<'a>(records: &[Record<'a>]) -> Vec<Record<'a>> {
+    const HEAD: usize = size_of::<u128>();
+    let first = records.first().map_or(&[][..], Record::key);
+    let shared = records.iter().fold(first.len(), |shared, record| {
+        let key = record.key();
+        if key.starts_with(&first[..shared]) {
+            shared
+        } else {
+            first.iter().zip(key).take_while(|(a, b)| a == b).count()
+        }
+    });
+    // Most comparisons are settled by the first bytes in which keys differ, without a look at the records.
+    let entry = |(index, record): (usize, &Record)| {
+        let (rest, mut head) = (&record.key()[shared..], [0; HEAD]);
+        let length = rest.len().min(HEAD);
+        head[..length].copy_from_slice(&rest[..length]);
+        let head = u128::from_be_bytes(head);
+        (((head >> 64) as u64, head as u64), index)
+    };
+    let mut order: Vec<((u64, u64), usize)> = records.iter().enumerate().map(entry).collect();
+    order.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| records[a.1].key().cmp(records[b.1].key())));
+    order.iter().map(|(_, index)| records[*index]).collect()
+}
+
+/// Turns columns into bytes that compare as their values do, nulls last, and back. A row's bytes are its columns'
+/// one after another, so the rows of two codecs, joined, are a row of the codec of both.
+#[derive(Debug)]
+pub struct Codec {
+    converter: RowConverter,
+    types: Vec<Type>,
+}
+
+/// One for each row.
+pub struct Encoded(Option<Rows>);
+
+impl Codec {
+    pub fn new(types: impl IntoIterator<Item = Type>) -> Result<Self> {
+        Self::ordered(types.into_iter().map(|ty| (ty, false)))
+    }
+
+    /// Each type comes with whether it descends.
+    pub fn ordered(types: impl IntoIterator<Item = (Type, bool)>) -> Result<Self> {
+        let types: Vec<(Type, bool)> = types.into_iter().collect();
+        let field = |&(ty, descending): &(Type, bool)| {
+            SortField::new_with_options(ty.arrow(), SortOptions { descending, nulls_first: false })
+        };
+        let converter = RowConverter::new(types.iter().filter(|(ty, _)| has_values(*ty)).map(field).collect());
+        Ok(Self { converter: converter.map_err(arrow_error)?, types: types.into_iter().map(|(ty, _)| ty).collect() })
+    }
+
+    pub fn encode(&self, columns: &[ArrayRef]) -> Result<Encoded> {
+        let columns: Vec<ArrayRef> = columns
+            .iter()
+            .zip(&self.types)
+            .filter(|(_, ty)| has_values(**ty))
+            .map(|(column, _)| column.clone())
+            .collect();
+        let rows = (!columns.is_empty()).then(|| self.converter.convert_columns(&columns));
+        Ok(Encoded(rows.transpose().map_err(arrow_error)?))
+    }
+
+    /// As `encode`, but equal values give equal bytes: a float's zero has no sign.
+    pub fn encode_keys(&self, columns: &[ArrayRef]) -> Result<Encoded> {
+        let unsigned = |column: &ArrayRef| match column.as_primitive_opt::<Float64Type>() {
+            Some(floats) => std::sync::Arc::new(floats.unary::<_, Float64Type>(|value| value + 0.0)) as ArrayRef,
+            None => column.clone(),
+        };
+        self.encode(&columns.iter().map(unsigned).collect::<Vec<_>>())
+    }
+
+    pub fn decode<'a>(&self, rows: impl ExactSizeIterator<Item = &'a [u8]>) -> Result<Vec<ArrayRef>> {
+        let (count, parser) = (rows.len(), self.converter.parser());
+        let mut decoded =
+            self.converter.convert_rows(rows.map(|row| parser.parse(row))).map_err(arrow_error)?.into_iter();
+        let column = |ty: &Type| if has_values(*ty) { decoded.next() } else { Some(ty.nulls(count)) };
+        self.types.iter().map(column).collect::<Option<_>>().ok_or_else(|| Error::internal("a record lacks a column"))
+    }
+}
+
+impl Encoded {
+    pub fn get(&self, row: usize) -> &[u8] {
+        self.0.as_ref().map_or(&[], |rows| rows.row(row).data())
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.as_ref().map_or(0, Rows::size)
+    }
+}
+
+fn has_values(ty: Type) -> bool {
+    !matches!(ty, Type::Null | Type::Pending)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::array::{Int64Array, StringArray};
+
+    use super::*;
+
+    #[test]
+    fn records_sort_by_key_and_keep_the_order_of_ties() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let key = |_| [vec![7; rng.usize(3..24)], vec![rng.u8(..2); rng.usize(..3)]].concat();
+        let mut wanted: Vec<(Vec<u8>, Vec<u8>)> = (0..500).map(key).zip((0..500).map(|size| vec![0; size])).collect();
+        let mut records = Records::default();
+        wanted.iter().for_each(|(key, payload)| records.push(&[&key[..2]], &[&key[2..]], &[payload]));
+        wanted.sort_by(|a, b| a.0.cmp(&b.0));
+        let all: Vec<Record> = Record::all(records.bytes()).map(Result::unwrap).collect();
+        assert!(sorted(&all).iter().map(|record| (record.key().to_vec(), record.payload().to_vec())).eq(wanted));
+        assert!(Record::all(&records.bytes()[..records.bytes().len() - 1]).last().unwrap().is_err());
+    }
+
+    #[test]
+    fn joined_rows_decode_together_and_nulls_come_last_either_way() {
+        let numbers: ArrayRef = Arc::new(Int64Array::from(vec![Some(1), None, Some(2)]));
+        let texts: ArrayRef = Arc::new(StringArray::from(vec![Some(""), Some("b"), None]));
+        let left =
+            Codec::new([Type::Integer, Type::Null]).unwrap().encode(&[numbers.clone(), Type::Null.nulls(3)]).unwrap();
+        let right = Codec::new([Type::Text]).unwrap().encode(std::slice::from_ref(&texts)).unwrap();
+        let joined: Vec<Vec<u8>> = (0..3).map(|row| [left.get(row), right.get(row)].concat()).collect();
+        let both = Codec::new([Type::Integer, Type::Null, Type::Text]).unwrap();
+        assert_eq!(
+            both.decode(joined.iter().map(Vec::as_slice)).unwrap(),
+            [numbers.clone(), Type::Null.nulls(3), texts]
+        );
+
+        let down = Codec::ordered([(Type::Integer, true)]).unwrap().encode(&[numbers]).unwrap();
+        assert!(left.get(0) < left.get(2) && left.get(2) < left.get(1));
+        assert!(down.get(2) < down.get(0) && down.get(0) < down.get(1));
+    }
+}

@@ -1,0 +1,78 @@
+//! The steps of a node that needs its whole stream, after its rows have been scattered.
+
+use rowcrew_contract::Result;
+use rowcrew_contract::format::Format;
+use rowcrew_contract::task::{Finished, News, Tally};
+use rowcrew_nodes::{Emitted, Gathered, Gathering, Output, Parents, Work};
+use rowcrew_plan::{NodeId, Port, PortRef};
+use rowcrew_rows::records::Records;
+
+use crate::exchange::KeyRange;
+use crate::fragment::{Applied, Fragment, Phase};
+use crate::steps::{misplanned, only_piece};
+use crate::task::Running;
+
+pub(crate) fn scatter_side(running: &Running) -> Result<News> {
+    let (id, node) = gathering(running)?;
+    let records = node.scatter_side(&running.job.context(id), &running.rows(only_piece(running)?)?)?;
+    let mut fragment = Fragment::new(running);
+    fragment.put_records(id, records);
+    fragment.finish()
+}
+
+pub(crate) fn divide(running: &Running, keeps_groups: bool) -> Result<News> {
+    Ok(News::Done(Finished { outputs: vec![running.divide(keeps_groups)?], ..Finished::default() }))
+}
+
+pub(crate) fn reduce(running: &Running) -> Result<News> {
+    let (id, node) = gathering(running)?;
+    let mut reducer = node.reducer(&running.job.context(id))?;
+    let mut parts = Vec::new();
+    let mut keep = |records: Records| {
+        if !records.is_empty() {
+            parts.push(running.stow_run(0, parts.len(), &records)?);
+        }
+        Ok(())
+    };
+    for step in &range(running)?.steps {
+        if running.cell.is_cancelled() {
+            return Ok(News::Stopped(Tally::default()));
+        }
+        running.merge(step, |records, _| reducer.push(records, &mut keep))?;
+    }
+    reducer.end(&mut keep)?;
+    Ok(News::Done(Finished { outputs: vec![parts], ..Finished::default() }))
+}
+
+pub(crate) fn finish(running: &Running) -> Result<News> {
+    let ((id, node), range) = (gathering(running)?, range(running)?);
+    let [step] = &range.steps[..] else { return Err(misplanned()) };
+    let context = running.job.context(id);
+    let made = running.merge(step, |records, before| {
+        (!records.is_empty()).then(|| node.finish(&context, records, before)).transpose()
+    })?;
+    let mut fragment = Fragment::new(running);
+    if let Some(Gathered { columns, positions, failures, failed_rows }) = made {
+        let output =
+            Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, warnings: Vec::new() };
+        let failed_columns = &|_: &_| Ok((failed_rows.clone(), Vec::new()));
+        fragment.take(id, Applied { positions: &positions, output, failed_columns, phase: Phase::Gathered })?;
+    }
+    fragment.finish()
+}
+
+/// Rows fail at both ends of such a node. This makes one `error` port of the two.
+pub(crate) fn relay(running: &Running) -> Result<News> {
+    let mut fragment = Fragment::new(running);
+    fragment.emit(PortRef { node: running.head()?.0, port: Port::Error }, running.rows(only_piece(running)?)?);
+    fragment.finish()
+}
+
+fn gathering(running: &Running) -> Result<(NodeId, &dyn Gathering)> {
+    let (id, bound) = running.head()?;
+    if let Work::Gathering(node) = &bound.work { Ok((id, node.as_ref())) } else { Err(misplanned()) }
+}
+
+fn range(running: &Running) -> Result<KeyRange> {
+    KeyRange::decode(&running.fetch(&only_piece(running)?.part)?)
+}

@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -51,6 +51,15 @@ impl Process {
         }
     }
 
+    /// None while it runs.
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.running.as_mut().expect("it was killed").0.try_wait().expect("cannot wait for a process")
+    }
+
+    pub fn id(&self) -> u32 {
+        self.running.as_ref().expect("it was killed").0.id()
+    }
+
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
     }
@@ -69,6 +78,7 @@ pub struct Home {
 }
 
 impl Home {
+    #[expect(clippy::new_without_default, reason = "it makes a folder")]
     pub fn new() -> Self {
         let path = tempfile::tempdir().expect("cannot make a server's folder").keep();
         // When the test process dies, the server may write for a moment longer.
@@ -110,6 +120,21 @@ pub fn program(name: &str, first: &[&Path]) -> PathBuf {
     let folders = first.iter().map(PathBuf::from).chain(env::split_paths(&path));
     let found = folders.map(|folder| folder.join(name)).find(|program| program.is_file());
     found.unwrap_or_else(|| panic!("`{name}` is not installed: run the tests with `tests/run`, which installs it"))
+}
+
+/// What a program prints for `input`, less the last line break. It must succeed.
+pub fn output_of(command: &mut Command, input: &str) -> String {
+    let name = command.get_program().display().to_string();
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
+    let mut stdin = child.stdin.take().expect("its input is piped");
+    let output = thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input.as_bytes()));
+        child.wait_with_output().expect("cannot wait for a process")
+    });
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{name} failed:\n{printed}{}", String::from_utf8_lossy(&output.stderr));
+    printed.strip_suffix('\n').unwrap_or(&printed).to_owned()
 }
 
 /// A port below those that the system gives to clients, so that it stays free while its server restarts.

@@ -76,6 +76,8 @@ impl Driver {
         let (mut is_cancelled, mut is_pulse) = (false, false);
         loop {
             let mut effects = self.scheduler.handle(began.elapsed(), events.drain(..));
+            let said = |(node, level, message)| LogLine { node: Some(node), ..line(level, message) };
+            log.extend(effects.lines.drain(..).map(said));
             log.extend(effects.log.drain(..).map(|(level, error)| line_about(level, &error)));
             let Some(deadline) = self.scheduler.next_deadline() else { return self.end(effects, log).await };
             events = self.carry_out(effects, std::mem::take(&mut log), std::mem::take(&mut is_pulse)).await?;
@@ -97,11 +99,14 @@ impl Driver {
             let waiting = std::iter::from_fn(|| self.reports.next().now_or_never().flatten());
             arrived.extend(waiting.take(MOST_REPORTS_AT_ONCE));
             for report in arrived {
-                // One that cannot be read is as one that was lost: its task's deadline sees to it.
-                let report = self.coordinator.ports.blobs.unpack(&report).await;
-                events.extend(
-                    report.inspect_err(|error| tracing::error!(%error, "a report was dropped")).ok().map(Event::Report),
-                );
+                match self.coordinator.ports.blobs.unpack(&report).await {
+                    Ok(report) => events.push(Event::Report(report)),
+                    Err(error) if error.code == Code::NewerFormat => {
+                        events.push(Event::Unreadable(error.mend("upgrade the coordinators, then resume")));
+                    }
+                    // It is as one that was lost: its task's deadline sees to it.
+                    Err(error) => tracing::error!(%error, "a report was dropped"),
+                }
             }
         }
     }

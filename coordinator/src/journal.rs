@@ -78,6 +78,6 @@ fn describe(program: &Program, node: &str, entry: &Entry) -> Result<Error> {
         entry.last.as_ref().map(|last| format!(" the batch that ends at {}", program.row_number(id, last, None)));
     let cause = format!("the API may have processed{}: {what}", until.unwrap_or_else(|| " it".into()));
     let mut error = Error::new(Code::OutcomeUnknown, cause).in_node(node);
-    error.row = Some(program.row_number(id, &entry.first, None));
+    error.row = Some(program.row_number(id, entry.asker.as_ref().unwrap_or(&entry.first), None));
     Ok(error)
 }

@@ -39,7 +39,7 @@ pub async fn worker(settings: &Settings) -> Outcome {
 
 pub async fn serve(settings: &Settings) -> Outcome {
     let (stop, listener) = (interrupt::listen()?, api::listen(settings.roles.api_address()).await?);
-    let site = Site::new(settings, rowcrew_backend::embedded(&settings.state_dir).await?)?;
+    let site = Site::new(settings, rowcrew_backend::embedded_with(&settings.state_dir, &settings.roles.cache).await?)?;
     // The coordinator stops last, so that it counts what the worker finishes.
     let has_worked = CancellationToken::new();
     let working = async {
@@ -89,6 +89,11 @@ impl<'a> Site<'a> {
     async fn work(&self, shares_queue: bool, stop: CancellationToken) -> Exit {
         let Settings { roles, memory_limit, .. } = self.settings;
         let options = Options { term: roles.term(), memory_limit: *memory_limit, gates: None, shares_queue };
+        let stopping = stop.clone();
+        tokio::spawn(async move {
+            stopping.cancelled().await;
+            tracing::info!("the worker is stopping, once its calls in flight are recorded");
+        });
         match Worker::new(self.ports.clone(), self.folders.clone(), self.secrets.clone(), options).serve(stop).await {
             Ok(()) => {
                 tracing::info!("the worker has handed back its tasks, and stopped");

@@ -30,7 +30,7 @@ impl Embedded {
 
     /// Makes the state folder if need be.
     async fn ports(&self) -> Result<&Ports> {
-        self.ports.get_or_try_init(|| rowcrew_backend::embedded(&self.local.settings.state_dir)).await
+        self.ports.get_or_try_init(|| self.local.open_state()).await
     }
 
     fn key(&self, id: &str) -> RunKey {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chrono::Utc;
 use futures::{FutureExt, StreamExt, stream};
-use rowcrew_backend::{LocalFolders, LocalSecrets};
+use rowcrew_backend::{LocalFolders, LocalSecrets, ReadOnlyShelves};
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folders, Ports, Secrets};
 use rowcrew_contract::run::{Preview, Run, Submission};
@@ -50,15 +50,21 @@ impl Local {
         rowcrew_plan::preflight(&mut submission, &key, Utc::now(), &folder, &self.secrets, false)
     }
 
-    /// A run that is kept in memory. It shares only the APIs' limits with the state folder's runs.
+    /// A run that is kept in memory. It shares the APIs' limits with the state folder's runs, and reads their cache.
     pub async fn preview(&self, order: &Order, preview: Preview) -> Result<(Live, Shown), Findings> {
-        let (key, ports) = (self.fresh_key(), rowcrew_backend::in_memory().await?);
+        let (key, mut ports) = (self.fresh_key(), rowcrew_backend::in_memory().await?);
         let driver = self.coordinator(&ports).start(key.clone(), self.submission(order, Some(preview))?).await?;
-        let gates = match self.has_state() {
-            true => Some(Gates::new(rowcrew_backend::embedded(&self.settings.state_dir).await?.state, TERM)),
-            false => None,
+        let (gates, shelves) = match self.has_state() {
+            true => self.open_state().await.map(|real| (Some(Gates::new(real.state, TERM)), real.shelves))?,
+            false => (None, self.settings.roles.cache.apart()?.unwrap_or(ports.shelves)),
         };
+        ports.shelves = Arc::new(ReadOnlyShelves(shelves));
         Ok((self.live(driver, &ports, gates), Shown { ports, key }))
+    }
+
+    /// Makes the state folder if need be.
+    pub(super) async fn open_state(&self) -> Result<Ports> {
+        rowcrew_backend::embedded_with(&self.settings.state_dir, &self.settings.roles.cache).await
     }
 
     pub(super) fn has_state(&self) -> bool {

@@ -78,6 +78,12 @@ flags! {
     /// How long a run that did not succeed can be resumed [default: 7d]
     #[arg(value_name = "DURATION", hide_short_help = true)]
     retention,
+    /// A Redis for the cache alone [default: none, so the cache is in the state store]
+    #[arg(value_name = "URL", hide_short_help = true)]
+    cache_url,
+    /// How long a read or a write of the cache may go unanswered [default: 10s]
+    #[arg(value_name = "DURATION", hide_short_help = true)]
+    cache_timeout,
     /// A folder of secrets, each in the file default/NAME
     #[arg(value_name = "DIR", hide_short_help = true)]
     secrets_dir,
@@ -90,6 +96,7 @@ flags! {
     /// The deepest YAML, JSON, XML or expression [default: 128]
     #[arg(value_name = "N", hide_short_help = true)]
     max_nesting,
+    max_loop_depth,
     /// The largest answer, after decompression [default: 32MiB]
     #[arg(value_name = "SIZE", hide_short_help = true)]
     max_answer_size,
@@ -197,6 +204,7 @@ impl Settings {
                 buffer_rows: buffer_rows.transpose()?.unwrap_or(usual.buffer_rows),
                 pipeline_bytes: size("max_pipeline_size")?.unwrap_or(usual.pipeline_bytes),
                 nesting: count("max_nesting", 1..=MOST_NESTING)?.unwrap_or(usual.nesting),
+                loop_depth: count("max_loop_depth", 1..=64)?.unwrap_or(usual.loop_depth),
                 answer_bytes: size("max_answer_size")?.unwrap_or(usual.answer_bytes),
                 record_bytes: size("max_record_size")?.unwrap_or(usual.record_bytes),
                 columns: count("max_columns", 1..=1_000_000)?.unwrap_or(usual.columns),

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowcrew_backend::ClusterSettings;
+use rowcrew_backend::{CacheSettings, ClusterSettings};
 use rowcrew_contract::{Code, Error, Result};
 use url::Url;
 
@@ -19,6 +19,7 @@ pub struct Roles {
     pub data_dirs: Vec<PathBuf>,
     pub upload_bytes: usize,
     pub request_bytes: usize,
+    pub cache: CacheSettings,
     lease: Duration,
     amqp_url: Option<Hidden>,
     redis_url: Option<Hidden>,
@@ -38,8 +39,16 @@ impl Roles {
         let size = |key| layers.get(key, "a size such as `64MiB`", size);
         let lease = |text: &str| duration(text).filter(|lease| (1..=3600).contains(&lease.as_secs()));
         let name = |text: &str| rowcrew_api::is_id(text).then(|| text.to_owned());
+        let cluster = layers.get("cluster", "up to 64 letters, digits, `-` and `_`", name)?.unwrap_or("rowcrew".into());
+        let timeout = |text: &str| duration(text).filter(|timeout| (1..=3_600_000).contains(&timeout.as_millis()));
+        let timeout = layers.get("cache_timeout", "a duration from `1ms` to `1h`", timeout)?;
         Ok(Self {
-            cluster: layers.get("cluster", "up to 64 letters, digits, `-` and `_`", name)?.unwrap_or("rowcrew".into()),
+            cache: CacheSettings {
+                url: url("cache_url")?.map(|Hidden(url)| url),
+                cluster: cluster.clone(),
+                timeout: timeout.unwrap_or(CacheSettings::default().timeout),
+            },
+            cluster,
             listen: layers.get("listen", "an address and a port, such as `127.0.0.1:7700`", address)?,
             data_dirs: layers.get("data_dirs", "absolute paths with commas between", folders)?.unwrap_or_default(),
             upload_bytes: size("max_upload_size")?.unwrap_or(usize::try_from(16_u64 << 30).unwrap_or(usize::MAX / 2)),
@@ -76,6 +85,7 @@ impl Roles {
             name: self.cluster.clone(),
             allow_volatile_state: self.allow_volatile_state,
             s3_ambient_credentials: self.s3_ambient_credentials,
+            cache: self.cache.clone(),
         })
     }
 }

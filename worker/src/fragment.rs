@@ -100,19 +100,22 @@ impl<'a> Fragment<'a> {
             Work::Writing(node) => {
                 let (bytes, failures) = node.stage(&context, input)?;
                 self.put_bytes(id, &Content::Staged, (input.len() - failures.len()) as u64, bytes);
-                Output { ports: passed_on(), failures, warnings: Vec::new() }
+                Output { ports: passed_on(), failures, ..Output::default() }
             }
-            Work::Reading(_) | Work::Calling(_) => return Err(Error::internal("a node was fused that needs a stage")),
+            _ => return Err(Error::internal("a node was fused that needs a stage")),
         };
         let failed_columns = &|rows: &UInt32Array| Ok((input.take_columns(rows)?, Vec::new()));
         self.take(id, Applied { positions: &input.positions, output, failed_columns, phase })
     }
 
     pub fn take(&mut self, id: NodeId, applied: Applied) -> Result<()> {
-        let Applied { positions, output: Output { ports, mut failures, warnings }, failed_columns, phase } = applied;
+        let Applied { positions, output: Output { ports, mut failures, warnings, log, .. }, failed_columns, phase } = applied;
         let running = self.running;
         let (node, bound) = (&running.job.program.nodes[id], running.binding.node(id)?);
         warnings.into_iter().for_each(|warning| self.warn(id, warning));
+        if !log.is_empty() && !running.task.muted.contains(&node.name) {
+            self.tally.log.entry(node.name.clone()).or_default().extend(log);
+        }
         // Rows before one that stops the run go on: a later node may fail an earlier row, as it would in a smaller chunk.
         let stops_at = failures.first().filter(|_| node.on_failure == OnFailure::Stop).map(|first| first.row);
         failures.truncate(stops_at.map_or(usize::MAX, |_| 1));
@@ -121,8 +124,8 @@ impl<'a> Fragment<'a> {
         let rows_in = if is_gathered { 0 } else { stops_at.map_or(positions.len(), |row| row + 1) as u64 };
         let rows_failed = failures.len() as u64;
         let only_writes = node.ports.is_empty() || matches!(bound.work, Work::Writing(_));
-        *self.counts(id) +=
-            Counts { rows_in, rows_out: if only_writes { rows_in - rows_failed } else { 0 }, rows_failed };
+        let rows_out = if only_writes { rows_in - rows_failed } else { 0 };
+        *self.counts(id) += Counts { rows_in, rows_out, rows_failed, ..Counts::default() };
 
         let goes_on = |parent: usize| match stops_at {
             Some(row) => parent < row,

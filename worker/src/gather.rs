@@ -54,7 +54,7 @@ pub(crate) fn finish(running: &Running) -> Result<News> {
     let mut fragment = Fragment::new(running);
     if let Some(Gathered { columns, positions, failures, failed_rows }) = made {
         let output =
-            Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, warnings: Vec::new() };
+            Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, ..Output::default() };
         let failed_columns = &|_: &_| Ok((failed_rows.clone(), Vec::new()));
         fragment.take(id, Applied { positions: &positions, output, failed_columns, phase: Phase::Gathered })?;
     }

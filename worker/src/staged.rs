@@ -56,8 +56,8 @@ impl Staged for StagedParts<'_> {
         let (first, attempt) = (Bytes::from(target.to_owned()), &self.page.attempt);
         let stamp = Stamp(attempt.generation, attempt.number, 0);
         let entry =
-            Entry { first: first.clone(), last: None, request: Digest::default(), stamp, state: CallState::Intended };
-        let append = Append { segment: Payload::Inline(Segment(vec![entry]).encode()), safety: Safety::Fenced };
+            Entry { first: first.clone(), last: None, request: Digest::default(), asker: None, stamp, state: CallState::Intended };
+        let append = Append { segment: Payload::Inline(Segment(vec![entry]).encode()), safety: Safety::Fenced, claim: None };
         if !Handle::current().block_on(self.running.worker.ports.state.append(&self.page, append))? {
             return Err(Error::new(Code::WorkerLost, "the task has passed to another worker"));
         }

@@ -40,6 +40,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         Step::Relay => gather::relay(&running),
         Step::Publish => publish(&running),
         Step::Notify => notify(&running),
+        _ => Err(misplanned()),
     })
     .await
 }
@@ -115,6 +116,9 @@ fn survey(running: &Running) -> Result<News> {
 /// Merges surveys, and checks the whole pipeline against what they tell.
 fn learn(running: &Running) -> Result<News> {
     let id = running.head()?.0;
+    if running.stage().step == Step::CheckNames && running.task.pieces.is_empty() {
+        return Fragment::new(running).finish();
+    }
     let mut survey = Survey::default();
     for piece in &running.task.pieces {
         survey.merge(&Survey::decode(&running.fetch(&piece.part)?)?);
@@ -151,7 +155,7 @@ fn read(running: &Running) -> Result<News> {
         let ports = vec![Emitted { columns: first(&columns, rows), parents: Parents::Same }];
         let applied = Applied {
             positions: &Positions::of_source(slice.first_row, rows),
-            output: Output { ports, failures, warnings: Vec::new() },
+            output: Output { ports, failures, ..Output::default() },
             failed_columns: &|failed| Ok((first(&failed_rows, failed.len()), Vec::new())),
             phase: Phase::Whole,
         };

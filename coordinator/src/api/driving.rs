@@ -102,17 +102,21 @@ impl Server {
         Ok(Some(driver))
     }
 
-    pub(super) async fn adopt_orphans(self: &Arc<Self>) {
+    pub(super) async fn keep_adopting(self: &Arc<Self>) {
         loop {
-            let orphans = self.coordinator.ports.state.orphans().await;
-            let orphans = orphans.inspect_err(|error| tracing::warn!(%error, "cannot look for runs to take over"));
-            for key in orphans.unwrap_or_default() {
-                match self.take_over(&key).await {
-                    Ok(driver) => driver.into_iter().for_each(|driver| self.drive(driver)),
-                    Err(error) => tracing::warn!(run = %key, code = %error.code, %error, "cannot take a run over"),
-                }
-            }
+            self.adopt_orphans().await;
             tokio::time::sleep(LOOK).await;
+        }
+    }
+
+    pub(super) async fn adopt_orphans(self: &Arc<Self>) {
+        let orphans = self.coordinator.ports.state.orphans().await;
+        let orphans = orphans.inspect_err(|error| tracing::warn!(%error, "cannot look for runs to take over"));
+        for key in orphans.unwrap_or_default() {
+            match self.take_over(&key).await {
+                Ok(driver) => driver.into_iter().for_each(|driver| self.drive(driver)),
+                Err(error) => tracing::warn!(run = %key, code = %error.code, %error, "cannot take a run over"),
+            }
         }
     }
 

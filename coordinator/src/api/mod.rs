@@ -72,7 +72,7 @@ pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
 pub async fn serve(listener: TcpListener, coordinator: Coordinator, options: Options, stop: CancellationToken) {
     let server = Server::new(coordinator, options, stop.clone());
     let drivers = async {
-        stop.run_until_cancelled(futures::future::join(server.adopt_orphans(), server.keep_tidy())).await;
+        stop.run_until_cancelled(futures::future::join(server.keep_adopting(), server.keep_tidy())).await;
         server.drivers.close();
         tokio::time::timeout(GRACE, server.drivers.wait()).await.ok();
     };

@@ -70,13 +70,13 @@ pub(super) async fn metrics(State(server): State<Arc<Server>>) -> String {
 async fn readiness(ports: &Ports) -> (StatusCode, &'static str) {
     let key = RunKey { project: Project { account: Project::DEFAULT.into(), name: "-".into() }, id: "-".into() };
     let (queue, state, blobs) = tokio::join!(
-        workers(ports),
+        tokio::time::timeout(PATIENCE, ports.queue.answers()),
         tokio::time::timeout(PATIENCE, ports.state.run(&key)),
         tokio::time::timeout(PATIENCE, ports.blobs.list(&key)),
     );
     let complaint = match (queue, state, blobs) {
-        (Some(_), Ok(Ok(_)), Ok(Ok(_))) => return (StatusCode::OK, "ok\n"),
-        (None, ..) => "the queue does not answer\n",
+        (Ok(true), Ok(Ok(_)), Ok(Ok(_))) => return (StatusCode::OK, "ok\n"),
+        (Ok(false) | Err(_), ..) => "the queue does not answer\n",
         (_, Ok(Ok(_)), _) => "the blob store does not answer\n",
         _ => "the state store does not answer\n",
     };

@@ -80,6 +80,8 @@ impl Server {
         if let Some(begun) = earlier().await? {
             return Ok(begun);
         }
+        // A run that is between coordinators must hold off an `exclusive` rival too.
+        self.adopt_orphans().await;
         let driver = match beginning.await {
             Ok(driver) => driver,
             Err(findings) => return earlier().await?.ok_or(findings.into()),

@@ -23,6 +23,7 @@ impl Server {
         let report = |swept: Result<()>| swept.unwrap_or_else(|error| tracing::warn!(%error, "cannot remove old data"));
         loop {
             report(self.sweep_runs().await);
+            report(self.coordinator.ports.shelves.sweep().await);
             report(self.sweep_blobs(Utc::now()).await);
             let next = Instant::now() + every;
             while Instant::now() < next && tokio::time::timeout_at(next, self.has_ended_a_run.notified()).await.is_ok()

@@ -66,6 +66,8 @@ impl Scheduler {
         for warning in tally.warnings {
             self.warn(warning, is_news);
         }
+        self.note_lines(tally.log, is_news);
+        self.skipped.extend(tally.skipped);
         let state = &mut self.stages[stage];
         state.cursor = cursor;
         state.rows_released += slot.pieces.iter().map(|piece| piece.rows).sum::<u64>();
@@ -165,6 +167,7 @@ impl Scheduler {
             cursor: slot.cursor.clone(),
             ended: state.node_end.clone(),
             failed_before: stage.nodes.first().map_or(0, |node| state.rows_failed(node)),
+            muted: stage.nodes.iter().filter(|node| self.is_muted(node)).cloned().collect(),
             alone: slot.deaths + 1 >= MOST_DEATHS,
         };
         self.effects.tasks.push((lane, task));
@@ -182,7 +185,7 @@ impl Scheduler {
                     .filter(|rows| *rows > 0)
             }
             (Intake::Chain, _) => (is_first || state.cursor.is_some()).then_some(1),
-            (Intake::First, _) => (is_first && available > 0).then_some(1),
+            (Intake::First, _) => (is_first && (available > 0 || ended)).then_some(available.min(1)),
             (Intake::Gather, _) => (is_first && ended).then_some(available),
             (Intake::NodeEnd(_), _) => (is_first && state.node_end.is_some()).then_some(1),
             (Intake::Parts | Intake::Paced(_), _) => (available > 0).then_some(1),
@@ -229,8 +232,7 @@ impl Scheduler {
         let is_exhausted = match self.graph.stages[stage].intake {
             Intake::Chain => state.next > 0 && state.cursor.is_none(),
             Intake::Parts | Intake::Paced(_) => is_drained,
-            Intake::First => state.next > 0 || is_drained,
-            Intake::Gather | Intake::NodeEnd(_) => state.next > 0,
+            Intake::First | Intake::Gather | Intake::NodeEnd(_) => state.next > 0,
         };
         if !is_exhausted || !state.open.is_empty() || !self.is_ready(stage) {
             return false;

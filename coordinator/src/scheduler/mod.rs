@@ -48,6 +48,9 @@ pub struct Scheduler {
     warnings: IndexMap<String, Error>,
     /// Each node's first failed row, and how many have been logged.
     failures: BTreeMap<String, (Error, usize)>,
+    /// How many lines each node has written to the log.
+    lines_logged: BTreeMap<String, u64>,
+    skipped: BTreeSet<String>,
     now: Duration,
     effects: Effects,
 }
@@ -58,6 +61,8 @@ pub enum Event {
     /// The answer to one of [`Effects::checks`].
     Lease(Attempt, Lease),
     Workers(u32),
+    /// A report that no later attempt would make readable.
+    Unreadable(Error),
     Cancel,
     /// Only time has passed.
     Tick,
@@ -68,6 +73,8 @@ pub enum Event {
 pub struct Effects {
     pub records: Vec<TaskRecord>,
     pub log: Vec<(Level, Error)>,
+    /// Nodes' own lines for the log, each with its node.
+    pub lines: Vec<(String, Level, String)>,
     /// To be committed with the run's record, then broadcast.
     pub halt: Option<Halt>,
     pub tasks: Vec<(Lane, Task)>,
@@ -106,6 +113,8 @@ impl Scheduler {
             cause: run.error.clone().map(|error| (error, None)),
             warnings: IndexMap::new(),
             failures: BTreeMap::new(),
+            lines_logged: BTreeMap::new(),
+            skipped: BTreeSet::new(),
             now: Duration::ZERO,
             effects: Effects::default(),
         };
@@ -123,6 +132,7 @@ impl Scheduler {
                 Event::Report(report) => self.take_report(report),
                 Event::Lease(attempt, lease) => self.take_lease(&attempt, lease),
                 Event::Workers(workers) => self.workers = u64::from(workers.max(1)),
+                Event::Unreadable(error) => self.fail(error, None),
                 Event::Cancel => self.cancel(),
                 Event::Tick => {}
             }

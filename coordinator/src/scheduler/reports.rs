@@ -129,6 +129,7 @@ impl Scheduler {
 
     fn fail_task(&mut self, task: TaskId, error: Error, tally: Tally) {
         self.fail_at(task, error.clone());
+        self.note_lines(tally.log.clone(), true);
         self.take_tally(task, tally);
         self.stages[task.stage].set_state(task.start, SlotState::Failed(error));
         self.set_deadline(task, None);

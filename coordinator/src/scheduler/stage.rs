@@ -148,10 +148,7 @@ impl StageState {
             *self.counts.entry(node.clone()).or_default() += *counts;
         }
         for (node, old) in std::mem::replace(&mut slot.tally, tally).counts {
-            let total = self.counts.entry(node).or_default();
-            total.rows_in -= old.rows_in;
-            total.rows_out -= old.rows_out;
-            total.rows_failed -= old.rows_failed;
+            *self.counts.entry(node).or_default() -= old;
         }
     }
 

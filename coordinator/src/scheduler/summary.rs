@@ -1,5 +1,7 @@
 //! What the scheduler can tell users: counts, warnings, how nodes ended, and the run's error.
 
+use std::collections::BTreeMap;
+
 use rowcrew_contract::graph::{Intake, NodePlan, OnFailure, StreamId};
 use rowcrew_contract::ids::{StageId, TaskId};
 use rowcrew_contract::run::{Counts, Level, NodeEnd, NodeProgress, NodeStatus, Run, Status};
@@ -97,6 +99,23 @@ impl Scheduler {
         }
     }
 
+    /// Tasks are released in order, so each node's first lines are the same however the work was spread.
+    pub(super) fn note_lines(&mut self, log: BTreeMap<String, Vec<(Level, String)>>, is_news: bool) {
+        for (node, mut lines) in log {
+            let most = self.graph.node(&node).map_or(0, |node| node.most_log_lines);
+            let logged = self.lines_logged.entry(node.clone()).or_default();
+            lines.truncate(usize::try_from(most - *logged).unwrap_or(usize::MAX));
+            *logged += lines.len() as u64;
+            let news = lines.into_iter().filter(|_| is_news);
+            self.effects.lines.extend(news.map(|(level, line)| (node.clone(), level, line)));
+        }
+    }
+
+    pub(super) fn is_muted(&self, node: &str) -> bool {
+        let logged = self.lines_logged.get(node);
+        logged.is_some_and(|logged| self.graph.node(node).is_some_and(|node| *logged >= node.most_log_lines))
+    }
+
     pub(super) fn warn(&mut self, warning: Error, is_news: bool) {
         let key = format!("{:?} {} {}", warning.node, warning.code, warning.cause);
         if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains_key(&key) {
@@ -164,6 +183,7 @@ impl Scheduler {
         let has_begun = node.stages.iter().any(|stage| self.stages[*stage].next > 0);
         match () {
             () if is_blamed || self.diverted_error(node).is_some() => NodeStatus::Failed,
+            () if self.skipped.contains(&node.name) => NodeStatus::Skipped,
             () if self.has_ended(node) => NodeStatus::Succeeded,
             () if run.status != Status::Running || self.halt == Some(Halt::Cancel) => NodeStatus::Stopped,
             () if has_begun => NodeStatus::Running,

@@ -38,7 +38,7 @@ pub(super) fn graph_of(stages: Vec<(Intake, Vec<usize>)>) -> Graph {
             fingerprint: Digest::of(&name),
         });
         let (kind, stages, on_failure) = ("test".into(), vec![id], OnFailure::Stop);
-        graph.nodes.push(NodePlan { name, kind, stages, on_failure, max_failed: None, content: None, writes: None });
+        graph.nodes.push(NodePlan { name, kind, stages, on_failure, max_failed: None, content: None, writes: None, within: None, most_log_lines: 0 });
     }
     graph
 }
@@ -75,7 +75,7 @@ impl Scene {
 }
 
 fn done(task: &Task, parts: &[u64], rows_failed: u64) -> News {
-    let counts = Counts { rows_in: task.pieces.iter().map(|piece| piece.rows).sum(), rows_out: 0, rows_failed };
+    let counts = Counts { rows_in: task.pieces.iter().map(|piece| piece.rows).sum(), rows_failed, ..Counts::default() };
     let failures = (rows_failed > 0).then(|| failure_at(task, 1)).into_iter().collect();
     let tally = Tally { counts: [(task.attempt.task.stage.to_string(), counts)].into(), failures, ..Tally::default() };
     let parts = parts.iter().map(|&rows| Part { rows, bytes: rows << 20, data: Payload::Inline(Bytes::new()) });

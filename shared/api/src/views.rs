@@ -71,6 +71,7 @@ pub enum NodeStatus {
     Succeeded,
     Failed,
     Stopped,
+    Skipped,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
@@ -229,13 +230,14 @@ impl NodeView {
         let status = match node.status {
             run::NodeStatus::Succeeded => NodeStatus::Succeeded,
             run::NodeStatus::Failed => NodeStatus::Failed,
+            run::NodeStatus::Skipped => NodeStatus::Skipped,
             run::NodeStatus::Waiting if run == RunStatus::Running => NodeStatus::Waiting,
             run::NodeStatus::Running if run == RunStatus::Running => NodeStatus::Running,
             // A killed run's record is as it was just before.
             run::NodeStatus::Waiting | run::NodeStatus::Running | run::NodeStatus::Stopped => NodeStatus::Stopped,
         };
-        let run::Counts { rows_in, rows_out, rows_failed, .. } = node.counts;
-        let counts = Counts { rows_in, rows_out, rows_failed, ..Counts::default() };
+        let run::Counts { rows_in, rows_out, rows_failed, cache_hits, cache_misses, direct_calls } = node.counts;
+        let counts = Counts { rows_in, rows_out, rows_failed, cache_hits, cache_misses, direct_calls };
         Self { kind: node.kind.clone(), status, counts, rows_expected: node.rows_expected }
     }
 }
@@ -293,7 +295,7 @@ mod tests {
         let mut error =
             Error::new(Code::Overflow, "too large").mend("cast it").in_node("calc").under("x").spanning(1..2);
         error.row = Some(RowNumber { input: Some(2), source: "orders".into(), in_source: 2 });
-        let counts = run::Counts { rows_in: 3, rows_out: 2, rows_failed: 1 };
+        let counts = run::Counts { rows_in: 3, rows_out: 2, rows_failed: 1, ..Default::default() };
         let node =
             NodeProgress { kind: "transform".into(), status: run::NodeStatus::Failed, counts, rows_expected: None };
         let mut run = Run::new(key, "orders".into(), Utc::now());

@@ -115,9 +115,10 @@ pub struct Failure {
 }
 
 /// The name of each limit's setting, and of its field.
-const LIMITS: [(&str, &str); 6] = [
+const LIMITS: [(&str, &str); 7] = [
     ("MAX_PIPELINE_SIZE", "pipeline_bytes"),
     ("MAX_NESTING", "nesting"),
+    ("MAX_LOOP_DEPTH", "loop_depth"),
     ("MAX_ANSWER_SIZE", "answer_bytes"),
     ("MAX_RECORD_SIZE", "record_bytes"),
     ("MAX_COLUMNS", "columns"),

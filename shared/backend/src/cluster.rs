@@ -10,7 +10,8 @@ use rowcrew_contract::{Code, Error, Result};
 
 use crate::amqp::Amqp;
 use crate::blobs::shared::{self, S3Options};
-use crate::redis;
+use crate::cache::CacheSettings;
+use crate::redis::{self, RedisShelves};
 
 /// How long a service may be away before the calls that wait for it fail.
 const OUTAGE: Duration = Duration::from_secs(300);
@@ -25,6 +26,7 @@ pub struct ClusterSettings {
     pub name: String,
     pub allow_volatile_state: bool,
     pub s3_ambient_credentials: bool,
+    pub cache: CacheSettings,
 }
 
 /// Fails within seconds, naming the setting, unless all three services can be used.
@@ -46,7 +48,11 @@ pub async fn cluster(settings: &ClusterSettings) -> Result<Ports> {
         ),
         shared::open(blob_url, &s3),
     );
-    Ok(Ports { queue: Arc::new(queue?), state: state?, blobs: Arc::new(blobs?) })
+    let shelves = match settings.cache.apart()? {
+        Some(apart) => apart,
+        None => Arc::new(RedisShelves::in_state(redis_url, name, OUTAGE)?),
+    };
+    Ok(Ports { queue: Arc::new(queue?), state: state?, blobs: Arc::new(blobs?), shelves })
 }
 
 fn check_name(name: &str) -> Result<()> {
@@ -69,6 +75,7 @@ impl fmt::Debug for ClusterSettings {
             .field("name", &self.name)
             .field("allow_volatile_state", &self.allow_volatile_state)
             .field("s3_ambient_credentials", &self.s3_ambient_credentials)
+            .field("cache", &self.cache)
             .finish()
     }
 }
@@ -95,6 +102,7 @@ mod tests {
             name: "My_cluster-1".into(),
             allow_volatile_state: false,
             s3_ambient_credentials: false,
+            cache: CacheSettings::default(),
         };
         assert_eq!(cluster(&good).await.unwrap().queue.workers().await, Ok(0));
         let named = |name: &str| (ClusterSettings { name: name.into(), ..good.clone() }, "ROWCREW_CLUSTER");

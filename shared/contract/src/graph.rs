@@ -66,6 +66,18 @@ pub enum Step {
     Finish,
     /// Runs a fragment on the failed rows of a node that has several stages where rows fail.
     Relay,
+    /// Sets variables or takes a decision, from the first row.
+    Rule,
+    /// Makes a row of each element of a Loop's lists.
+    Expand,
+    /// Runs a Loop's body for each row.
+    Iterate,
+    /// Merges the schemas that iterations gave.
+    Unite,
+    /// Runs a fragment on the rows that iterations gave, in their united schema.
+    Conform,
+    /// Publishes the rows that iterations gave to a Load.
+    Deliver,
     /// Makes a Load's staged rows appear, in one step.
     Publish,
     /// Runs a fragment on the row that tells how a node ended.
@@ -82,7 +94,7 @@ pub enum Intake {
     Parts,
     /// Numbered rows, in slices that take about a second.
     Paced(Pace),
-    /// One task on the first part, if there is one.
+    /// One task on the first part, or on none if the input ends without one.
     First,
     /// One task on all parts, once the input has ended.
     Gather,
@@ -133,6 +145,13 @@ pub enum Content {
     Staged,
     Runs,
     Ranges,
+    Ruling,
+    Elements,
+    Shapes,
+    /// Rows for a port, in the schemas that iterations gave them.
+    Yield(String),
+    /// The same for a Load.
+    Deliveries,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -147,6 +166,11 @@ pub struct NodePlan {
     pub content: Option<Digest>,
     /// For a node whose calls cannot be repeated.
     pub writes: Option<WritePlan>,
+    /// The Loop whose body it is in. A failure that would stop the run fails an iteration of that instead.
+    #[serde(default)]
+    pub within: Option<String>,
+    #[serde(default)]
+    pub most_log_lines: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

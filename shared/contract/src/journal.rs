@@ -22,6 +22,9 @@ pub struct Entry {
     pub last: Option<Bytes>,
     /// Covers the request, less its credentials.
     pub request: Digest,
+    /// Where `first` stands for a cache key: the position of the row that asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asker: Option<Bytes>,
     pub stamp: Stamp,
     pub state: CallState,
 }

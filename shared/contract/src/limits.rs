@@ -23,6 +23,8 @@ pub struct Limits {
     pub columns: usize,
     /// `DLR_FORK_BUFFER_MAX_ROWS`: rows of a Buffer All.
     pub buffer_rows: u64,
+    /// `MAX_LOOP_DEPTH`: Loops and sub-workflows within one another.
+    pub loop_depth: usize,
 }
 
 impl Default for Limits {
@@ -34,6 +36,7 @@ impl Default for Limits {
             record_bytes: 16 * MIB,
             columns: 10_000,
             buffer_rows: 20_000,
+            loop_depth: 8,
         }
     }
 }
@@ -47,6 +50,11 @@ impl Limits {
 
     pub fn too_deep(&self, what: impl Display) -> Error {
         exceeded(Code::LimitExceeded, format!("{what} has nesting deeper than {}", self.nesting), "MAX_NESTING")
+    }
+
+    pub fn loops_too_deep(&self) -> Error {
+        let cause = format!("Loops and sub-workflows are nested deeper than {}", self.loop_depth);
+        exceeded(Code::LimitExceeded, cause, "MAX_LOOP_DEPTH")
     }
 
     pub fn answer_too_large(&self) -> Error {

@@ -1,7 +1,7 @@
 //! What the state store keeps of a run.
 
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, SubAssign};
 
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
@@ -93,6 +93,8 @@ pub enum NodeStatus {
     Failed,
     /// The run ended before the node could.
     Stopped,
+    /// It is on the branch that a Decision did not take.
+    Skipped,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -102,6 +104,9 @@ pub struct Counts {
     /// The rows that left by any port but `error`; for a node that only writes, the rows written.
     pub rows_out: u64,
     pub rows_failed: u64,
+    pub cache_hits: u64,
+    pub cache_misses: u64,
+    pub direct_calls: u64,
 }
 
 impl AddAssign for Counts {
@@ -109,6 +114,20 @@ impl AddAssign for Counts {
         self.rows_in += other.rows_in;
         self.rows_out += other.rows_out;
         self.rows_failed += other.rows_failed;
+        self.cache_hits += other.cache_hits;
+        self.cache_misses += other.cache_misses;
+        self.direct_calls += other.direct_calls;
+    }
+}
+
+impl SubAssign for Counts {
+    fn sub_assign(&mut self, other: Self) {
+        self.rows_in -= other.rows_in;
+        self.rows_out -= other.rows_out;
+        self.rows_failed -= other.rows_failed;
+        self.cache_hits -= other.cache_hits;
+        self.cache_misses -= other.cache_misses;
+        self.direct_calls -= other.direct_calls;
     }
 }
 
@@ -226,6 +245,7 @@ pub struct LogLine {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
+    Debug,
     Info,
     Warning,
     Error,

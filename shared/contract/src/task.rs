@@ -9,7 +9,7 @@ use crate::Error;
 use crate::format::Format;
 use crate::graph::StreamId;
 use crate::ids::{Attempt, Generation, RunKey};
-use crate::run::{Counts, NodeEnd};
+use crate::run::{Counts, Level, NodeEnd};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -22,6 +22,9 @@ pub struct Task {
     pub ended: Option<NodeEnd>,
     /// The rows that had failed at the stage's first node when the task was published.
     pub failed_before: u64,
+    /// The stage's nodes that have written all the log lines that they may.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub muted: Vec<String>,
     /// It may be what kills workers, so it runs while its worker runs nothing else.
     pub alone: bool,
 }
@@ -103,6 +106,12 @@ pub struct Tally {
     pub warnings: Vec<Error>,
     /// The first few failed rows of each node, in order, numbered as in [`News::Failed`].
     pub failures: Vec<Error>,
+    /// Each node's lines for the run log, in order, up to its `most_log_lines`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub log: BTreeMap<String, Vec<(Level, String)>>,
+    /// The nodes that a Decision has ruled out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
 }
 
 /// Tells every worker at once what their leases would tell them soon.

@@ -33,7 +33,7 @@ impl Condition {
     pub fn bind(&self, scope: &Scope) -> Result<Test> {
         match self {
             Self::Expression(text) => {
-                let (term, warnings) = bind::bind(text, scope)?;
+                let (term, warnings) = bind::bind(text, scope, None)?;
                 let term = typing::condition(term).map_err(|error| error.spanning(0..text.len()))?;
                 Ok(Test { program: Program::new(term, text, scope.limits), warnings })
             }

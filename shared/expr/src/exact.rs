@@ -36,7 +36,11 @@ pub enum Misfit {
 /// Every operation gives `None` where its result needs more than 76 digits.
 impl Exact {
     pub fn new(units: i128, places: u8) -> Self {
-        Self { units: i256::from_i128(units), places: places.into() }
+        Self::wide(i256::from_i128(units), places)
+    }
+
+    pub fn wide(units: i256, places: u8) -> Self {
+        Self { units, places: places.into() }
     }
 
     pub fn is_zero(self) -> bool {

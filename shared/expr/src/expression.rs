@@ -14,8 +14,12 @@ pub struct Expression {
 
 impl Expression {
     pub fn bind(text: &str, scope: &Scope) -> Result<Self> {
-        let (term, warnings) = crate::bind::bind(text, scope)?;
-        Ok(Self { program: Program::new(term, text, scope.limits), warnings })
+        let (term, warnings) = crate::bind::bind(text, scope, None)?;
+        Ok(Self::new(Program::new(term, text, scope.limits), warnings))
+    }
+
+    pub(crate) fn new(program: Program, warnings: Vec<Error>) -> Self {
+        Self { program, warnings }
     }
 
     /// Names its place in its node, so that its random values differ from those of the same text elsewhere.
@@ -30,7 +34,7 @@ impl Expression {
 
     /// The column that it makes.
     pub fn column(&self, name: impl Into<String>) -> Column {
-        Column { name: name.into(), ty: self.ty(), lookalike: self.program.term.lookalike.clone() }
+        Column { lookalike: self.program.term.lookalike.clone(), ..Column::new(name, self.ty()) }
     }
 
     pub fn warnings(&self) -> &[Error] {

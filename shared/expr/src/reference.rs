@@ -6,10 +6,10 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::json::JsonPath;
-use rowcrew_rows::{Chunk, Parameters, Type};
+use rowcrew_rows::{Chunk, FrameKind, Parameters, Type, Use};
 use serde_json::value::RawValue;
 
-use crate::Scope;
+use crate::{Scope, locals};
 
 /// One reference of a template.
 #[derive(Debug, Clone)]
@@ -28,7 +28,8 @@ pub(crate) enum Namespace {
     Param,
     Sys,
     Variable,
-    Item,
+    /// Of the Loop that owns this frame.
+    Item(usize),
     Node,
 }
 
@@ -40,6 +41,11 @@ pub(crate) enum Origin {
     Absent,
     Param(String),
     Sys(String),
+    /// A frame's owner, and a place among its values.
+    Local(usize, usize),
+    /// A field that this iteration's item lacks, and may.
+    Unset(usize),
+    LoopIndex,
 }
 
 impl Reference {
@@ -51,7 +57,7 @@ impl Reference {
             None
         } else {
             ty = type_inside(ty, name)?;
-            Some(parse_path(path)?).filter(|_| ty == Type::Json)
+            Some(parse_path(path)?)
         };
         Ok(Self { origin, path, ty, source: source.to_owned(), span })
     }
@@ -73,10 +79,25 @@ impl Reference {
         self.origin.is_column()
     }
 
+    /// It is an item's value, a variable or a binding: the same for all rows, but data and not the user's own words.
+    pub fn reads_local(&self) -> bool {
+        matches!(self.origin, Origin::Local(..) | Origin::Unset(_) | Origin::LoopIndex)
+    }
+
+    /// If it reads an item that lacks its path: the names or the value that stood where the path ends.
+    pub fn lacking(&self, parameters: &Parameters) -> Option<String> {
+        let (Origin::Local(owner, _) | Origin::Unset(owner)) = self.origin else { return None };
+        let frame = locals::frame(parameters, owner).filter(|frame| matches!(frame.kind, FrameKind::Item { .. }))?;
+        match self.origin {
+            Origin::Local(_, at) => locals::path_ends(self.path.as_ref()?, &frame.values[at]),
+            _ => Some(locals::listed(frame.schema.names())),
+        }
+    }
+
     /// One value for each row.
     pub fn evaluate(&self, chunk: &Chunk, parameters: &Parameters) -> Result<ArrayRef> {
         let mut values = self.origin.read(chunk, parameters)?;
-        if let Some(path) = &self.path {
+        if let (Some(path), Type::Json) = (&self.path, self.ty) {
             values = follow(path, &values);
         }
         crate::eval::repeated(values, chunk.len())
@@ -85,27 +106,26 @@ impl Reference {
 
 impl Origin {
     pub(crate) fn resolve(space: Namespace, name: &str, scope: &Scope) -> Result<(Self, Type)> {
-        let Parameters { params, sys, .. } = scope.parameters;
-        let unset = |cause: String, mend: &str| Err(Error::new(Code::UnknownVariable, cause).mend(mend));
+        let Parameters { params, sys, uses, .. } = scope.parameters;
         match space {
+            Namespace::Column if let Some(bound) = locals::binding(name, scope.parameters) => Ok(bound),
             Namespace::Column => Ok(match scope.schema.resolve(name)? {
                 Some(index) => (Self::Column(index), scope.schema.columns[index].ty),
                 None => (Self::Absent, scope.schema.absent.unwrap_or(Type::Null)),
             }),
-            Namespace::Param => match params.get(name) {
+            Namespace::Param => match params.get(name).inspect(|_| uses.note(|| Use::Param(name.to_owned()))) {
                 Some(scalar) => Ok((Self::Param(name.to_owned()), scalar.ty)),
                 None => Err(Error::unknown(Code::UnknownParam, "param", name, params.keys().map(String::as_str))),
             },
-            Namespace::Sys => match sys.get(name) {
+            Namespace::Sys if name == "loop.index" => locals::loop_index(scope.parameters),
+            Namespace::Sys => match sys.get(name).inspect(|_| uses.note(|| Use::Sys(name.to_owned()))) {
                 Some(scalar) => Ok((Self::Sys(name.to_owned()), scalar.ty)),
                 None => {
                     Err(Error::unknown(Code::UnknownVariable, "system value", name, sys.keys().map(String::as_str)))
                 }
             },
-            Namespace::Variable => {
-                unset(format!("nothing sets the variable `{name}`"), "read a param or a column instead")
-            }
-            Namespace::Item => unset("there is no `item` outside a loop".into(), "read a column of the row instead"),
+            Namespace::Variable => locals::variable(name, scope.parameters),
+            Namespace::Item(owner) => locals::item_field(owner, name, scope.parameters),
             Namespace::Node => Err(no_other_nodes()),
         }
     }
@@ -119,6 +139,9 @@ impl Origin {
         let found = match self {
             Self::Column(index) => chunk.columns.get(*index),
             Self::Absent => return Ok(Type::Null.nulls(chunk.len())),
+            Self::Unset(_) => return Ok(Type::Null.nulls(1)),
+            Self::LoopIndex => return locals::read_loop_index(parameters),
+            Self::Local(owner, at) => locals::frame(parameters, *owner).and_then(|frame| frame.values.get(*at)),
             Self::Param(name) => parameters.params.get(name).map(|scalar| &scalar.value),
             Self::Sys(name) => parameters.sys.get(name).map(|scalar| &scalar.value),
         };
@@ -129,9 +152,13 @@ impl Origin {
 impl Namespace {
     pub(crate) fn knows(self, name: &str, scope: &Scope) -> bool {
         match self {
-            Self::Column => scope.schema.find(name) != Ok(None),
+            Self::Column => scope.schema.find(name) != Ok(None) || locals::is_bound(name, scope.parameters),
             Self::Param => scope.parameters.params.contains_key(name),
-            Self::Sys | Self::Variable | Self::Item | Self::Node => true,
+            Self::Variable => locals::variable(name, scope.parameters).is_ok(),
+            Self::Item(owner) => {
+                locals::frame(scope.parameters, owner).is_some_and(|item| item.schema.find(name) != Ok(None))
+            }
+            Self::Sys | Self::Node => true,
         }
     }
 }

@@ -10,6 +10,8 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
+use crate::Aggregate;
+
 pub fn parse(text: &str, limits: &Limits) -> Result<Expr> {
     let mut tokens = tokenize(text)?;
     refuse_other_nodes(&tokens)?;
@@ -61,6 +63,11 @@ impl Dialect for Rowcrew {
 
     /// The words that may be names are no longer keywords when the parser sees them.
     fn is_reserved_for_identifier(&self, _: Keyword) -> bool {
+        true
+    }
+
+    /// So that the refusal can say what to write instead.
+    fn supports_filter_during_aggregation(&self) -> bool {
         true
     }
 
@@ -135,6 +142,8 @@ fn free_keywords(tokens: &mut [TokenWithSpan]) {
         let opened_by =
             if before(1).is_some_and(|token| token.token == Token::LParen) { keyword(before(2)) } else { NoKeyword };
         let previous = keyword(before(1));
+        let opens_aggregate = before(1).is_some_and(|token| token.token == Token::LParen)
+            && matches!(before(2).map(|token| &token.token), Some(Token::Word(word)) if Aggregate::named(&word.value).is_some());
         let next = tokens.get(at + 1).map_or(&Token::EOF, |token| &token.token);
         let (is_call, before_text) =
             (*next == Token::LParen, matches!(next, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)));
@@ -147,6 +156,8 @@ fn free_keywords(tokens: &mut [TokenWithSpan]) {
                     _ if opened_by == EXTRACT => (true, false),
                     NOT | CASE => (true, true),
                     NULL | TRUE | FALSE => (true, false),
+                    DISTINCT if opens_aggregate && !before_end => (true, true),
+                    WHERE if opened_by == FILTER => (true, true),
                     WHEN if previous == CASE => (true, true),
                     BOTH | LEADING | TRAILING if opened_by == TRIM && !before_end => (true, true),
                     CAST | TRY_CAST | EXTRACT | TRIM | OVERLAY | POSITION | SUBSTRING => (is_call, false),

@@ -1,10 +1,11 @@
 //! Text with references. Whoever uses a template escapes each value for the place where it lands.
 
+use arrow::array::{StringArray, StringBuilder};
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{Chunk, Parameters, Schema};
 
-use crate::Scope;
+use crate::{Scope, locals};
 use crate::reference::{Namespace, Reference};
 
 #[derive(Debug, Clone)]
@@ -54,12 +55,38 @@ impl Template {
         Ok(rendered)
     }
 
+    /// Each row's text, with nothing escaped. Null is written as nothing.
+    pub fn render(&self, chunk: &Chunk, parameters: &Parameters) -> Result<StringArray> {
+        let values = self.references().map(|reference| reference.evaluate(chunk, parameters));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        let writers = self.references().zip(&values).map(|(reference, values)| TextWriter::new(reference.ty(), values));
+        let writers: Vec<TextWriter> = writers.collect();
+        let (mut rendered, mut text) = (StringBuilder::with_capacity(chunk.len(), chunk.len() * 16), String::new());
+        for row in 0..chunk.len() {
+            let mut writers = writers.iter();
+            text.clear();
+            for part in &self.parts {
+                match part {
+                    TemplatePart::Text(plain) => text.push_str(plain),
+                    TemplatePart::Reference(_) => writers.by_ref().take(1).for_each(|value| value.write(row, &mut text)),
+                    TemplatePart::Secret(name) => return Err(misplaced_secret(name)),
+                }
+            }
+            rowcrew_rows::append_text(&mut rendered, &text)?;
+        }
+        Ok(rendered.finish())
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+        self.parts.iter().filter_map(|part| if let TemplatePart::Reference(reference) = part { Some(reference) } else { None })
+    }
+
     pub fn parts(&self) -> &[TemplatePart] {
         &self.parts
     }
 
     pub fn reads_columns(&self) -> bool {
-        self.parts.iter().any(|part| matches!(part, TemplatePart::Reference(reference) if reference.reads_column()))
+        self.references().any(Reference::reads_column)
     }
 
     /// The reference, if the template is one and nothing else.
@@ -80,7 +107,7 @@ impl Template {
             if rest.starts_with("$${") {
                 template.push_text("${");
                 at += 3;
-            } else if let Some(opening) = Opening::at(rest) {
+            } else if let Some(opening) = Opening::at(rest, scope).map_err(|error| error.spanning(at..at + 2))? {
                 let length = opening.length(rest).map_err(|error| error.spanning(at..at + opening.name_at))?;
                 let part = opening.bind(&rest[..length], at, scope, with_secrets);
                 template.parts.push(part.map_err(|error| error.spanning(at..at + length))?);
@@ -112,25 +139,34 @@ struct Opening {
 }
 
 impl Opening {
-    fn at(text: &str) -> Option<Self> {
+    fn at(text: &str, scope: &Scope) -> Result<Option<Self>> {
         const ANY_BRACES: [(&str, Option<Namespace>); 2] =
             [("sys.", Some(Namespace::Sys)), ("var.", Some(Namespace::Variable))];
-        const DOUBLE_BRACES: [(&str, Option<Namespace>); 5] = [
-            ("param.", Some(Namespace::Param)),
-            ("item.", Some(Namespace::Item)),
-            ("item[", Some(Namespace::Item)),
-            ("$(", Some(Namespace::Node)),
-            ("secret.", None),
-        ];
+        const DOUBLE_BRACES: [(&str, Option<Namespace>); 3] =
+            [("param.", Some(Namespace::Param)), ("$(", Some(Namespace::Node)), ("secret.", None)];
         if text.starts_with("${") {
-            return Some(Self { space: Some(Namespace::Column), name_at: 2, closing: "}" });
+            return Ok(Some(Self { space: Some(Namespace::Column), name_at: 2, closing: "}" }));
         }
-        let (inside, closing, more) = match text.strip_prefix("{{") {
-            Some(inside) => (inside.trim_start_matches(' '), "}}", &DOUBLE_BRACES[..]),
-            None => (text.strip_prefix('{')?, "}", &[][..]),
+        let (inside, closing, more) = match (text.strip_prefix("{{"), text.strip_prefix('{')) {
+            (Some(inside), _) => (inside.trim_start_matches(' '), "}}", &DOUBLE_BRACES[..]),
+            (None, Some(inside)) => (inside, "}", &[][..]),
+            (None, None) => return Ok(None),
         };
-        let (prefix, space) = ANY_BRACES.iter().chain(more).find(|(prefix, _)| inside.starts_with(prefix))?;
-        Some(Self { space: *space, name_at: text.len() - inside.len() + prefix.len(), closing })
+        let opening = |prefix: usize, space| Some(Self { space, name_at: text.len() - inside.len() + prefix, closing });
+        if let Some((prefix, space)) = ANY_BRACES.iter().chain(more).find(|(prefix, _)| inside.starts_with(prefix)) {
+            return Ok(opening(prefix.len(), *space));
+        }
+        let word_end = inside.find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(inside.len());
+        let (word, rest) = inside.split_at(word_end);
+        match (closing == "}}").then(|| locals::item_named(word, scope.parameters)) {
+            Some(Some(owner)) if rest.starts_with('.') => Ok(opening(word.len() + 1, Some(Namespace::Item(owner)))),
+            Some(Some(_)) if rest.trim_start().starts_with(['}', '[']) => {
+                let error = Error::new(Code::InvalidTemplate, format!("`{word}` is a whole row"));
+                Err(error.mend(format!("name one of its columns, as in `{{{{{word}.value}}}}`")))
+            }
+            Some(None) if word == "item" && rest.starts_with(['.', '[']) => Err(locals::no_item(scope.parameters)),
+            _ => Ok(None),
+        }
     }
 
     /// The bytes of the whole reference that `text` starts with.

@@ -18,6 +18,7 @@ pub struct Filter {
     /// The condition that a row must meet to be kept: an expression such as `total > 100`, or rules. Null counts as
     /// false.
     #[serde(rename = "where")]
+    #[schemars(extend("x-text" = "condition"))]
     condition: Condition,
 }
 
@@ -54,7 +55,7 @@ impl RowWise for Keep {
             (0..input.len() as u32).partition(|row| holds.value(*row as usize));
         rejected.retain(|row| failures.binary_search_by_key(&(*row as usize), |failure| failure.row).is_err());
         failures.iter_mut().for_each(|failure| failure.error.setting.insert(0, "where".into()));
-        Ok(Output { ports: vec![selection(input, kept)?, selection(input, rejected)?], failures, warnings: Vec::new() })
+        Ok(Output { ports: vec![selection(input, kept)?, selection(input, rejected)?], failures, ..Output::default() })
     }
 }
 

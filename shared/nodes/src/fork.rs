@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use rowcrew_contract::Result;
+use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::Chunk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{BindContext, Bound, Emitted, Group, Node, NodeType, Output, Parents, RowWise, RunContext, Work};
+use crate::{BindContext, Bound, Buffering, Group, Node, NodeType, Output, RowWise, RunContext, Work};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Fork {
-    /// `streaming` (the default) passes rows on as they come.
+    /// `streaming` (the default) passes rows on as they come. `buffer_all` holds them until the stream has ended, and
+    /// passes them on as one chunk. It takes at most 20,000 rows, or as many as `DLR_FORK_BUFFER_MAX_ROWS` says.
     #[serde(default)]
     mode: ForkMode,
 }
@@ -21,6 +22,7 @@ pub struct Fork {
 enum ForkMode {
     #[default]
     Streaming,
+    BufferAll,
 }
 
 impl NodeType for Fork {
@@ -39,6 +41,7 @@ impl Node for Fork {
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
         let work = match self.mode {
             ForkMode::Streaming => Work::RowWise(Arc::new(PassOn)),
+            ForkMode::BufferAll => Work::Buffering(Arc::new(BufferAll { most_rows: context.limits.buffer_rows })),
         };
         Some(Bound::new(vec![context.input.clone()], work))
     }
@@ -48,9 +51,20 @@ struct PassOn;
 
 impl RowWise for PassOn {
     fn apply(&self, _: &RunContext, input: &Chunk) -> Result<Output> {
-        Ok(Output {
-            ports: vec![Emitted { columns: input.columns.clone(), parents: Parents::Same }],
-            ..Output::default()
-        })
+        Ok(Output::same(input))
+    }
+}
+
+struct BufferAll {
+    most_rows: u64,
+}
+
+impl Buffering for BufferAll {
+    fn admit(&self, rows: u64) -> Result<()> {
+        if rows <= self.most_rows {
+            return Ok(());
+        }
+        let cause = format!("it has {rows} rows to hold, and DLR_FORK_BUFFER_MAX_ROWS allows {}", self.most_rows);
+        Err(Error::new(Code::BufferLimit, cause).mend("raise that variable, or use `mode: streaming`"))
     }
 }

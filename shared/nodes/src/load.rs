@@ -16,6 +16,7 @@ use crate::{BindContext, Bound, Group, Node, NodeType, RunContext, Staged, Work,
 pub struct Load {
     /// The file to write, relative to the pipeline file. It is gzipped if it ends in `.gz`. A path that reads columns,
     /// such as `by-country/${country}.csv`, gives one file for each distinct path.
+    #[schemars(extend("x-text" = "template"))]
     path: String,
     /// By default the file's extension tells.
     format: Option<FileFormat>,
@@ -91,6 +92,10 @@ impl Writing for Target {
 
     fn destination(&self, parameters: &Parameters) -> Result<Option<Destination>> {
         Target::destination(self, parameters).map(Some)
+    }
+
+    fn target(&self, parameters: &Parameters) -> Result<String> {
+        Target::outline(self, parameters)
     }
 
     fn stage(&self, context: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {

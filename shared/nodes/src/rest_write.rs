@@ -19,6 +19,7 @@ pub struct BatchSettings {
     /// Rows a request. The default is 1. Above 1, the body is their JSON array, or holds it where `{{rows}}` stands.
     batch_size: Option<u32>,
     /// The JSON template for one row, written like a `body`. The default is the whole row as an object.
+    #[schemars(extend("x-text" = "template"))]
     item: Option<Literal>,
 }
 

@@ -18,6 +18,7 @@ const RESERVED_PORTS: [&str; 3] = [DEFAULT_PORT, ERROR_PORT, NOTIFY_PORT];
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Router {
     /// Each port's name and its condition, in the order that they are tried, as in `{ big: total > 100 }`.
+    #[schemars(extend("x-text" = "condition"))]
     routes: IndexMap<String, Condition>,
     /// `first` (the default) sends a row to the first route that it matches, and `all` copies it to every one.
     #[serde(default)]
@@ -107,6 +108,6 @@ impl RowWise for Routes {
         routed.push((0..input.len()).filter(|row| failed[*row] || !matched[*row]).map(|row| row as u32).collect());
         failures.sort_by_key(|failure| failure.row);
         let ports = routed.into_iter().map(|rows| selection(input, rows)).collect::<Result<_>>()?;
-        Ok(Output { ports, failures, warnings: Vec::new() })
+        Ok(Output { ports, failures, ..Output::default() })
     }
 }

@@ -19,6 +19,7 @@ pub struct Transform {
     /// order, and each sees the earlier ones.
     #[serde(default)]
     #[schemars(with = "IndexMap<String, Written>")]
+    #[schemars(extend("x-text" = "expression"))]
     columns: IndexMap<String, Option<String>>,
     /// New names for columns, as in `{ old: new }`. It applies after `columns`.
     #[serde(default)]
@@ -30,7 +31,7 @@ pub struct Transform {
 }
 
 /// An expression, which YAML may read as a number, a boolean or null.
-struct Written;
+pub(crate) struct Written;
 
 impl JsonSchema for Written {
     fn schema_name() -> std::borrow::Cow<'static, str> {
@@ -56,9 +57,13 @@ impl NodeType for Transform {
 }
 
 impl Node for Transform {
+    fn replaces(&self) -> Vec<String> {
+        self.columns.keys().chain(self.rename.values()).cloned().collect()
+    }
+
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
         let earlier_problems = context.problems.len();
-        let (steps, schema) = self.compute(context);
+        let (steps, schema) = compute(&self.columns, context);
         let mut layout = Layout { slots: (0..schema.columns.len()).map(Some).collect(), schema };
         layout.rename(&self.rename, context);
         if let Some(Names(names)) = &self.drop {
@@ -76,30 +81,38 @@ impl Node for Transform {
     }
 }
 
-impl Transform {
-    /// The steps, and the input's columns with theirs.
-    fn compute(&self, context: &mut BindContext) -> (Vec<Step>, Schema) {
-        let (mut steps, mut schema) = (Vec::new(), context.input.clone());
-        for (name, text) in self.columns.iter().take(context.limits.columns.saturating_add(1)) {
-            let scope = Scope { schema: &schema, parameters: context.parameters, limits: context.limits };
-            let bound = check_name(name).and_then(|()| Expression::bind(text.as_deref().unwrap_or("NULL"), &scope));
-            let expression = context.check("columns", bound.map_err(|error| error.under(name)));
-            // A broken column fits any use, so that the later ones report only their own problems.
-            let column = expression.as_ref().map_or(Column::new(name, Type::Pending), |bound| bound.column(name));
-            let mut columns = schema.columns.to_vec();
-            let replaced =
-                schema.find(name).ok().flatten().filter(|slot| steps.iter().all(|step: &Step| step.slot != *slot));
-            let slot = put(&mut columns, replaced.unwrap_or(usize::MAX), column);
-            schema = schema.with_columns(columns);
-            if let Some(expression) = expression {
-                context
-                    .warnings
-                    .extend(expression.warnings().iter().map(|warning| warning.clone().under(name).under("columns")));
-                steps.push(Step { name: name.clone(), expression: expression.at(name), slot });
-            }
+/// A Transform that has only `columns`, and its output's schema. Its problems are left in `context`.
+pub(crate) fn computing(
+    columns: &IndexMap<String, Option<String>>,
+    context: &mut BindContext,
+) -> (Schema, Arc<dyn RowWise>) {
+    let (steps, schema) = compute(columns, context);
+    let slots = (0..schema.columns.len()).map(Some).collect();
+    (schema, Arc::new(Reshape { steps, slots }))
+}
+
+/// The steps, and the input's columns with theirs.
+fn compute(columns: &IndexMap<String, Option<String>>, context: &mut BindContext) -> (Vec<Step>, Schema) {
+    let (mut steps, mut schema) = (Vec::new(), context.input.clone());
+    for (name, text) in columns.iter().take(context.limits.columns.saturating_add(1)) {
+        let scope = Scope { schema: &schema, parameters: context.parameters, limits: context.limits };
+        let bound = check_name(name).and_then(|()| Expression::bind(text.as_deref().unwrap_or("NULL"), &scope));
+        let expression = context.check("columns", bound.map_err(|error| error.under(name)));
+        // A broken column fits any use, so that the later ones report only their own problems.
+        let column = expression.as_ref().map_or(Column::new(name, Type::Pending), |bound| bound.column(name));
+        let mut columns = schema.columns.to_vec();
+        let replaced =
+            schema.find(name).ok().flatten().filter(|slot| steps.iter().all(|step: &Step| step.slot != *slot));
+        let slot = put(&mut columns, replaced.unwrap_or(usize::MAX), column);
+        schema = schema.with_columns(columns);
+        if let Some(expression) = expression {
+            context
+                .warnings
+                .extend(expression.warnings().iter().map(|warning| warning.clone().under(name).under("columns")));
+            steps.push(Step { name: name.clone(), expression: expression.at(name), slot });
         }
-        (steps, schema)
     }
+    (steps, schema)
 }
 
 /// The output's columns, and where each is among the input's and the computed ones. One that is nowhere is null.
@@ -171,7 +184,7 @@ impl Layout {
 }
 
 /// Replaces the item at `index`, or appends where there is none. It gives the item's place.
-fn put<T>(items: &mut Vec<T>, index: usize, item: T) -> usize {
+pub(crate) fn put<T>(items: &mut Vec<T>, index: usize, item: T) -> usize {
     match items.get_mut(index) {
         Some(replaced) => *replaced = item,
         None => items.push(item),
@@ -179,7 +192,7 @@ fn put<T>(items: &mut Vec<T>, index: usize, item: T) -> usize {
     index.min(items.len() - 1)
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(crate) fn check_name(name: &str) -> Result<()> {
     if name.trim().is_empty() {
         return Err(Error::new(Code::InvalidSetting, "a column's name is blank").mend("give it a name"));
     }
@@ -226,7 +239,7 @@ impl RowWise for Reshape {
         Ok(Output {
             ports: vec![Emitted { columns: columns.collect(), parents: Parents::Same }],
             failures,
-            warnings: Vec::new(),
+            ..Output::default()
         })
     }
 }

@@ -51,6 +51,18 @@ impl Section {
         Self(tree)
     }
 
+    /// With `value` at `path`, where mappings are made as needed. `None` if the path leads past a list or a scalar.
+    pub fn with(&self, path: &[String], value: &Literal) -> Option<Self> {
+        let mut tree = self.0.clone();
+        tree.replace(path, Value::of(value)).then_some(Self(tree))
+    }
+
+    /// The sections of the mapping at `key`, by name.
+    pub fn sections(&self, key: &str) -> impl Iterator<Item = (&str, Self)> {
+        let entries = self.0.get(key).and_then(Tree::entries).into_iter().flatten();
+        entries.map(|(name, entry)| (&**name, Self::new(&entry.tree)))
+    }
+
     pub fn literal(&self) -> Literal {
         self.0.literal()
     }

@@ -91,12 +91,15 @@ impl Tree {
         }
     }
 
-    /// Puts `value` at `path`, whose last key may be new. False if there is no such place.
+    /// Puts `value` at `path`, whose keys may be new. False if there is no such place.
     pub fn replace(&mut self, path: &[String], value: Value) -> bool {
         let Some((step, rest)) = path.split_first() else {
             self.value = value;
             return true;
         };
+        if self.is_null() || self.is_omitted() {
+            self.value = Value::empty_map();
+        }
         let child = match &mut self.value {
             Value::List(items) => step.parse().ok().and_then(|index: usize| Arc::make_mut(items).get_mut(index)),
             Value::Map(entries) => {
@@ -117,6 +120,21 @@ impl Value {
             "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => Self::Boolean(text.into()),
             _ if is_number(text) => Self::Number(text.into()),
             _ => Self::Text(text.into()),
+        }
+    }
+
+    pub fn of(literal: &Literal) -> Self {
+        let tree = |literal| Tree::unplaced(Self::of(literal));
+        match literal {
+            Literal::Null => Self::Null,
+            Literal::Boolean(value) => Self::Boolean(value.to_string().into()),
+            Literal::Number(digits) => Self::Number(digits.as_str().into()),
+            Literal::Text(text) => Self::Text(text.as_str().into()),
+            Literal::List(items) => Self::List(Arc::new(items.iter().map(tree).collect())),
+            Literal::Map(fields) => {
+                let entries = fields.iter().map(|(key, value)| (key.as_str().into(), Entry { key_bytes: 0..0, tree: tree(value) }));
+                Self::Map(Arc::new(entries.collect()))
+            }
         }
     }
 

@@ -44,6 +44,13 @@ pub(crate) const ONE_OR_MANY: &str = "$rowcrew::OneOrMany";
 /// Keeps every later sum of times far from overflow.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
+impl Names {
+    pub fn split(text: &str) -> Self {
+        let names = text.split([',', ';', '\n', '\r']).map(str::trim);
+        Self(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    }
+}
+
 impl Rate {
     /// The time between two calls, rounded up so that the rate is never passed.
     pub fn spacing(&self) -> Duration {
@@ -153,13 +160,10 @@ fn scalar<'a, E: de::Error>(literal: &'a Literal, expected: &str) -> Result<&'a 
 
 impl<'de> Deserialize<'de> for Names {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(match Shape::<String>::read(deserializer)? {
-            Shape::Many(names) => names,
-            Shape::One(text) => {
-                let names = text.split([',', ';', '\n', '\r']).map(str::trim);
-                names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
-            }
-        }))
+        Ok(match Shape::<String>::read(deserializer)? {
+            Shape::Many(names) => Self(names),
+            Shape::One(text) => Self::split(&text),
+        })
     }
 }
 

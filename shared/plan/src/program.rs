@@ -104,10 +104,10 @@ impl Program {
             ("pipeline.name", Scalar::text(&name)),
         ];
         let parameters = Parameters {
-            params: params::resolve(&pipeline.params, &submission.params, &mut findings.problems),
-            sys: sys.map(|(name, value)| (name.to_owned(), value)).into(),
+            params: Arc::new(params::resolve(&pipeline.params, &submission.params, &mut findings.problems)),
+            sys: Arc::new(sys.map(|(name, value)| (name.to_owned(), value)).into()),
             now,
-            seed: Digest::default(),
+            ..Parameters::default()
         };
 
         let params_are_known = parameters.params.values().all(|value| value.ty != Type::Pending);
@@ -154,7 +154,7 @@ impl Program {
     pub fn parameters(&self, node: NodeId) -> Parameters {
         let name = &self.nodes[node].name;
         let mut parameters = self.parameters.clone();
-        parameters.sys.insert("node.name".into(), Scalar::text(name));
+        Arc::make_mut(&mut parameters.sys).insert("node.name".into(), Scalar::text(name));
         parameters.seed = Digest::of_all([&self.run.id, name]);
         parameters
     }

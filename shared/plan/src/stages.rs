@@ -65,7 +65,7 @@ impl Planner<'_> {
             }
             Work::Gathering(gathering) => self.place_gathering(id, gathering.reduces(), bound.learns),
             Work::Buffering(_) => (self.start(id, Step::Rows, Intake::Gather), None),
-            Work::RowWise(_) | Work::Writing(_) => {
+            Work::RowWise(_) | Work::Writing(_) | Work::Ruling(_) | Work::Steering => {
                 (self.fuse(id).unwrap_or_else(|| self.start(id, Step::Rows, Intake::Parts)), None)
             }
         };
@@ -244,6 +244,8 @@ impl Planner<'_> {
             max_failed: node.max_failed,
             content: identity.content,
             writes: identity.writes,
+            within: None,
+            most_log_lines: node.node.as_ref().map_or(0, |node| node.most_log_lines()),
         });
         Graph { stages: self.stages, nodes: nodes.collect() }
     }

@@ -55,7 +55,7 @@ impl Chunk {
         Self {
             schema: self.schema.clone(),
             columns: self.columns.iter().map(|column| column.slice(skip, rows)).collect(),
-            positions: Positions(self.positions.0.slice(skip, rows)),
+            positions: self.positions.slice(skip, rows),
         }
     }
 
@@ -83,14 +83,15 @@ impl Chunk {
         Ok(Self {
             schema: schema.clone(),
             columns: columns.collect::<Result<_>>()?,
-            positions: Positions(joined(&|chunk| &chunk.positions.0)?.as_binary().clone()),
+            positions: Positions::concat(&chunks.iter().map(|chunk| &chunk.positions).collect::<Vec<_>>())?,
         })
     }
 
-    /// An Arrow IPC stream whose first column is the positions. Names and exact types come from the plan.
+    /// An Arrow IPC stream whose first columns are the positions and any links. Names and exact types come from the plan.
     pub fn encode(&self) -> Result<Bytes> {
-        let positions: ArrayRef = Arc::new(self.positions.0.clone());
-        let columns: Vec<ArrayRef> = std::iter::once(positions).chain(self.columns.iter().cloned()).collect();
+        let positions: ArrayRef = Arc::new(self.positions.paths.clone());
+        let links = self.positions.links.clone().map(|links| Arc::new(links) as ArrayRef);
+        let columns: Vec<ArrayRef> = std::iter::once(positions).chain(links).chain(self.columns.iter().cloned()).collect();
         let fields: Vec<Field> =
             columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
         let version = std::collections::HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_string())]);
@@ -112,11 +113,14 @@ impl Chunk {
         refuse_newer("chunk", version.ok_or_else(|| corrupt(&"it has no version"))?, VERSION)?;
         let (positions, columns) = batch.columns().split_first().ok_or_else(|| corrupt(&"it has no positions"))?;
         let positions = positions.as_binary_opt().ok_or_else(|| corrupt(&"it has no positions"))?;
+        // No type of ours is binary.
+        let links = columns.first().and_then(|links| links.as_binary_opt()).cloned();
+        let columns = &columns[usize::from(links.is_some())..];
         let planned = schema.columns.iter().map(|column| column.ty.arrow());
         if !planned.eq(columns.iter().map(|column| column.data_type().clone())) {
             return Err(corrupt(&"its columns are not the planned ones"));
         }
-        Ok(Self { schema: schema.clone(), columns: columns.to_vec(), positions: Positions(positions.clone()) })
+        Ok(Self { schema: schema.clone(), columns: columns.to_vec(), positions: Positions { paths: positions.clone(), links } })
     }
 }
 

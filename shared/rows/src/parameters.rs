@@ -1,5 +1,7 @@
 //! Values that are the same for every row of a chunk.
 
+use std::sync::Arc;
+
 use arrow::array::{ArrayRef, UInt32Array};
 use indexmap::IndexMap;
 use rowcrew_contract::error::excerpt;
@@ -7,19 +9,22 @@ use rowcrew_contract::ids::Digest;
 use rowcrew_contract::{Code, Error, Limits, Literal, Result};
 
 use crate::learn::{Point, Reading};
-use crate::{Cell, Reader, Spelling, Surveyor, Type, arrow_error, json, parse};
+use crate::{Cell, Locals, Reader, Spelling, Surveyor, Type, Uses, arrow_error, json, parse};
 
 /// Binding reads only their names and types, and running reads their values, so one bound form serves every
 /// value of the same shape.
 #[derive(Debug, Clone, Default)]
 pub struct Parameters {
     /// `PARAM('x')` and `{{param.x}}`.
-    pub params: IndexMap<String, Scalar>,
+    pub params: Arc<IndexMap<String, Scalar>>,
     /// `SYS('execution.id')` and `{sys.execution.id}`.
-    pub sys: IndexMap<String, Scalar>,
+    pub sys: Arc<IndexMap<String, Scalar>>,
+    pub locals: Locals,
+    /// Binding notes here what it resolves.
+    pub uses: Uses,
     /// `NOW()`: when the run began, in microseconds. With `seed` it makes a resume compute the same rows again.
     pub now: i64,
-    /// Of this run and node. A row's random values follow from it and the row's position.
+    /// Of this run, node and iteration. A row's random values and idempotency key follow from it and the row's position.
     pub seed: Digest,
 }
 
@@ -32,7 +37,7 @@ pub struct Scalar {
 
 impl Scalar {
     pub fn text(text: &str) -> Self {
-        Self { ty: Type::Text, value: std::sync::Arc::new(arrow::array::StringArray::from(vec![text])) }
+        Self { ty: Type::Text, value: Arc::new(arrow::array::StringArray::from(vec![text])) }
     }
 
     /// As `ty`, or else in the type that inline rows would learn for it.

@@ -3,7 +3,7 @@
 //! It starts as the row's number in its source. An expansion adds a step behind, and a union puts its arm in
 //! front. Order, journal keys and the row numbers of errors all come from it, so its bytes are a stored format.
 
-use arrow::array::{Array, BinaryArray, BinaryBuilder, UInt32Array};
+use arrow::array::{Array, AsArray, BinaryArray, BinaryBuilder, UInt32Array};
 use rowcrew_contract::Result;
 
 use crate::arrow_error;
@@ -13,10 +13,15 @@ const ARM: u8 = 0x10;
 const ROW: u8 = 0x20;
 const CHILD: u8 = 0x30;
 const LATE: u8 = 0x40;
+const ITERATION: u8 = 0x50;
+const KEY: u8 = 0x60;
 
-/// The positions of a chunk's rows, in ascending order.
+/// The positions of a chunk's rows, in ascending order, and their [`crate::links`] if any are in use.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Positions(pub(crate) BinaryArray);
+pub struct Positions {
+    pub(crate) paths: BinaryArray,
+    pub(crate) links: Option<BinaryArray>,
+}
 
 impl Positions {
     /// Rows of a source, numbered from 0.
@@ -28,12 +33,37 @@ impl Positions {
             push_step(&mut position, ROW, row);
             built.append_value(&position);
         }
-        Self(built.finish())
+        Self { paths: built.finish(), links: None }
     }
 
     /// From the bytes of positions, which ascend.
     pub fn from_bytes<'a>(positions: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        Self(BinaryArray::from_iter_values(positions))
+        let mut built = BinaryBuilder::with_capacity(0, 0);
+        positions.into_iter().for_each(|position| built.append_value(position));
+        Self { paths: built.finish(), links: None }
+    }
+
+    /// One for each row.
+    pub fn with_links<'a>(self, links: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Self { links: Some(Self::from_bytes(links).paths), ..self }
+    }
+
+    /// With those of as many other rows.
+    pub fn with_links_of(self, other: &Self) -> Self {
+        Self { links: other.links.clone(), ..self }
+    }
+
+    pub fn without_links(self) -> Self {
+        Self { links: None, ..self }
+    }
+
+    pub fn has_links(&self) -> bool {
+        self.links.is_some()
+    }
+
+    /// Empty where there is none.
+    pub fn link(&self, row: usize) -> &[u8] {
+        self.links.as_ref().map_or(&[], |links| links.value(row))
     }
 
     /// After all positions that are not late: for rows that fail at the end of a node, behind those that failed at its start.
@@ -45,15 +75,15 @@ impl Positions {
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.paths.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.paths.is_empty()
     }
 
     pub fn get(&self, row: usize) -> &[u8] {
-        self.0.value(row)
+        self.paths.value(row)
     }
 
     /// As one arm of a union: after all rows of the arms before it.
@@ -75,19 +105,31 @@ impl Positions {
     }
 
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
-        let taken = arrow::compute::take(&self.0, rows, None).map_err(arrow_error)?;
-        Ok(Self(taken.to_data().into()))
+        let take = |all: &BinaryArray| Ok(arrow::compute::take(all, rows, None).map_err(arrow_error)?.as_binary().clone());
+        Ok(Self { paths: take(&self.paths)?, links: self.links.as_ref().map(take).transpose()? })
     }
 
-    fn rebuilt(&self, rows: impl Iterator<Item = usize>, mut write: impl FnMut(&mut Vec<u8>, usize)) -> Self {
-        let mut built = BinaryBuilder::new();
+    pub fn slice(&self, skip: usize, rows: usize) -> Self {
+        Self { paths: self.paths.slice(skip, rows), links: self.links.as_ref().map(|links| links.slice(skip, rows)) }
+    }
+
+    pub(crate) fn concat(all: &[&Self]) -> Result<Self> {
+        let paths: Vec<&dyn Array> = all.iter().map(|positions| &positions.paths as &dyn Array).collect();
+        let joined = Self { paths: arrow::compute::concat(&paths).map_err(arrow_error)?.as_binary().clone(), links: None };
+        let links = all.iter().flat_map(|positions| (0..positions.len()).map(|row| positions.link(row)));
+        Ok(if all.iter().any(|positions| positions.has_links()) { joined.with_links(links) } else { joined })
+    }
+
+    fn rebuilt(&self, rows: impl Iterator<Item = usize> + Clone, mut write: impl FnMut(&mut Vec<u8>, usize)) -> Self {
+        let mut built = BinaryBuilder::with_capacity(rows.size_hint().0, rows.size_hint().0 * 8);
         let mut position = Vec::new();
-        for row in rows {
+        for row in rows.clone() {
             position.clear();
             write(&mut position, row);
             built.append_value(&position);
         }
-        Self(built.finish())
+        let rebuilt = Self { paths: built.finish(), links: None };
+        if self.has_links() { rebuilt.with_links(rows.map(|row| self.link(row))) } else { rebuilt }
     }
 }
 
@@ -110,6 +152,21 @@ pub fn origin(mut position: &[u8]) -> (Vec<usize>, u64) {
 /// Turns a row's position into that of its `child`th child, from 0.
 pub fn push_child(position: &mut Vec<u8>, child: u64) {
     push_step(position, CHILD, child);
+}
+
+/// Turns the position of an iteration's first row into what the positions within that iteration continue.
+pub fn push_iteration(position: &mut Vec<u8>) {
+    push_step(position, ITERATION, 0);
+}
+
+/// What the positions within a cached call continue: they belong to its key, whichever row asks.
+pub fn of_key(key: [u8; 16]) -> Vec<u8> {
+    [&[KEY][..], &key].concat()
+}
+
+/// After every position that continues this one.
+pub fn past(position: &[u8]) -> Vec<u8> {
+    [position, &[u8::MAX]].concat()
 }
 
 fn push_step(position: &mut Vec<u8>, kind: u8, number: u64) {

@@ -14,6 +14,9 @@ use crate::{Type, arrow_error};
 /// Arrow's row format may change with its version. What is made of records is made again when this changes.
 pub const LAYOUT: &str = arrow::ARROW_VERSION;
 
+/// The bytes of a key that one round of sorting looks at.
+const HEAD_BYTES: usize = 11;
+
 /// Records, one after another, each behind the lengths of its group, the rest of its key, and its payload.
 #[derive(Debug, Default)]
 pub struct Records {
@@ -33,6 +36,7 @@ impl Records {
     }
 
     /// Each of the three is given in pieces, which are joined. No group may be the start of another.
+    #[inline]
     pub fn push(&mut self, group: &[&[u8]], rest_of_key: &[&[u8]], payload: &[&[u8]]) {
         for pieces in [group, rest_of_key, payload] {
             let mut length: usize = pieces.iter().map(|piece| piece.len()).sum();
@@ -43,7 +47,7 @@ impl Records {
             self.bytes.push(length as u8);
         }
         for pieces in [group, rest_of_key, payload] {
-            pieces.iter().for_each(|piece| self.bytes.extend_from_slice(piece));
+            pieces.iter().filter(|piece| !piece.is_empty()).for_each(|piece| self.bytes.extend_from_slice(piece));
         }
     }
 
@@ -58,6 +62,7 @@ impl Records {
 
 impl<'a> Record<'a> {
     /// The records that `bytes` consists of.
+    #[inline]
     pub fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Result<Self>> {
         std::iter::from_fn(move || {
             let record = (!bytes.is_empty()).then(|| Self::first(bytes))?;
@@ -66,6 +71,7 @@ impl<'a> Record<'a> {
         })
     }
 
+    #[inline]
     fn first(bytes: &'a [u8]) -> Option<Self> {
         let mut at = 0;
         let mut length = || {
@@ -88,51 +94,79 @@ impl<'a> Record<'a> {
         })
     }
 
+    #[inline]
     pub fn key(&self) -> &'a [u8] {
         &self.framed[self.bounds[0] as usize..self.bounds[2] as usize]
     }
 
+    #[inline]
     pub fn group(&self) -> &'a [u8] {
         &self.framed[self.bounds[0] as usize..self.bounds[1] as usize]
     }
 
+    #[inline]
     pub fn rest_of_key(&self) -> &'a [u8] {
         &self.framed[self.bounds[1] as usize..self.bounds[2] as usize]
     }
 
+    #[inline]
     pub fn payload(&self) -> &'a [u8] {
         &self.framed[self.bounds[2] as usize..]
     }
 
     /// As it is stored.
+    #[inline]
     pub fn framed(&self) -> &'a [u8] {
         self.framed
+    }
+
+    /// Its key's bytes from `depth` on, padded, and then a byte that tells how many there are, or that there are more.
+    #[inline]
+    fn head(&self, depth: usize) -> u128 {
+        let length = self.key().len() - depth;
+        let rest = &self.framed[self.bounds[0] as usize + depth..];
+        let bytes = rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; size_of::<u128>()];
+            padded[..rest.len()].copy_from_slice(rest);
+            padded
+        });
+        let of_key = u128::from_be_bytes(bytes) & !(u128::MAX >> (8 * length.min(HEAD_BYTES)));
+        of_key >> 32 | length.min(HEAD_BYTES + 1) as u128
     }
 }
 
 /// By key, and stable. It is fastest on sorted runs laid end to end.
 pub fn sorted<'a>(records: &[Record<'a>]) -> Vec<Record<'a>> {
-    const HEAD: usize = size_of::<u128>();
-    let first = records.first().map_or(&[][..], Record::key);
-    let shared = records.iter().fold(first.len(), |shared, record| {
-        let key = record.key();
-        if key.starts_with(&first[..shared]) {
-            shared
-        } else {
-            first.iter().zip(key).take_while(|(a, b)| a == b).count()
+    const FEW: usize = 8;
+    // An entry is a record's head above its place, so that sorting numbers sorts records. Ties are sorted again, by
+    // the next bytes in which they differ.
+    let mut order: Vec<u128> = (0..records.len() as u128).collect();
+    let record = |entry: u128| &records[entry as u32 as usize];
+    let mut unsorted = vec![(0..order.len(), 0)];
+    while let Some((span, known)) = unsorted.pop() {
+        let (mut start, entries) = (span.start, &mut order[span]);
+        let unknown = |entry: u128| &record(entry).key()[known..];
+        if entries.len() <= FEW {
+            entries.sort_by_key(|entry| unknown(*entry));
+            continue;
         }
-    });
-    // Most comparisons are settled by the first bytes in which keys differ, without a look at the records.
-    let entry = |(index, record): (usize, &Record)| {
-        let (rest, mut head) = (&record.key()[shared..], [0; HEAD]);
-        let length = rest.len().min(HEAD);
-        head[..length].copy_from_slice(&rest[..length]);
-        let head = u128::from_be_bytes(head);
-        (((head >> 64) as u64, head as u64), index)
-    };
-    let mut order: Vec<((u64, u64), usize)> = records.iter().enumerate().map(entry).collect();
-    order.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| records[a.1].key().cmp(records[b.1].key())));
-    order.iter().map(|(_, index)| records[*index]).collect()
+        let shared = entries.iter().fold(unknown(entries[0]), |shared, entry| shared_start(shared, unknown(*entry)));
+        let depth = known + shared.len();
+        entries.iter_mut().for_each(|entry| *entry = record(*entry).head(depth) << 32 | u128::from(*entry as u32));
+        entries.sort();
+        for ties in entries.chunk_by(|a, b| a >> 32 == b >> 32) {
+            if ties.len() > 1 && usize::from((ties[0] >> 32) as u8) > HEAD_BYTES {
+                unsorted.push((start..start + ties.len(), depth + HEAD_BYTES));
+            }
+            start += ties.len();
+        }
+    }
+    order.iter().map(|entry| *record(*entry)).collect()
+}
+
+#[inline]
+pub fn shared_start<'a>(one: &'a [u8], other: &[u8]) -> &'a [u8] {
+    if other.starts_with(one) { one } else { &one[..one.iter().zip(other).take_while(|(a, b)| a == b).count()] }
 }
 
 /// Turns columns into bytes that compare as their values do, nulls last, and back. A row's bytes are its columns'
@@ -153,10 +187,12 @@ impl Codec {
 
     /// Each type comes with whether it descends.
     pub fn ordered(types: impl IntoIterator<Item = (Type, bool)>) -> Result<Self> {
-        let types: Vec<(Type, bool)> = types.into_iter().collect();
-        let field = |&(ty, descending): &(Type, bool)| {
-            SortField::new_with_options(ty.arrow(), SortOptions { descending, nulls_first: false })
-        };
+        Self::arranged(types.into_iter().map(|(ty, descending)| (ty, SortOptions { descending, nulls_first: false })))
+    }
+
+    pub fn arranged(types: impl IntoIterator<Item = (Type, SortOptions)>) -> Result<Self> {
+        let types: Vec<(Type, SortOptions)> = types.into_iter().collect();
+        let field = |&(ty, options): &(Type, SortOptions)| SortField::new_with_options(ty.arrow(), options);
         let converter = RowConverter::new(types.iter().filter(|(ty, _)| has_values(*ty)).map(field).collect());
         Ok(Self { converter: converter.map_err(arrow_error)?, types: types.into_iter().map(|(ty, _)| ty).collect() })
     }
@@ -172,10 +208,11 @@ impl Codec {
         Ok(Encoded(rows.transpose().map_err(arrow_error)?))
     }
 
-    /// As `encode`, but equal values give equal bytes: a float's zero has no sign.
+    /// As `encode`, but equal values give equal bytes: a float's zero has no sign, and there is one NaN.
     pub fn encode_keys(&self, columns: &[ArrayRef]) -> Result<Encoded> {
+        let plain = |value: f64| if value.is_nan() { f64::NAN.abs() } else { value + 0.0 };
         let unsigned = |column: &ArrayRef| match column.as_primitive_opt::<Float64Type>() {
-            Some(floats) => std::sync::Arc::new(floats.unary::<_, Float64Type>(|value| value + 0.0)) as ArrayRef,
+            Some(floats) => std::sync::Arc::new(floats.unary::<_, Float64Type>(plain)) as ArrayRef,
             None => column.clone(),
         };
         self.encode(&columns.iter().map(unsigned).collect::<Vec<_>>())
@@ -191,6 +228,7 @@ impl Codec {
 }
 
 impl Encoded {
+    #[inline]
     pub fn get(&self, row: usize) -> &[u8] {
         self.0.as_ref().map_or(&[], |rows| rows.row(row).data())
     }
@@ -215,7 +253,7 @@ mod tests {
     #[test]
     fn records_sort_by_key_and_keep_the_order_of_ties() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let key = |_| [vec![7; rng.usize(3..24)], vec![rng.u8(..2); rng.usize(..3)]].concat();
+        let key = |_| [vec![7; [3, 13, 14, 15, 40][rng.usize(..5)]], vec![rng.u8(..2); rng.usize(..3)]].concat();
         let mut wanted: Vec<(Vec<u8>, Vec<u8>)> = (0..500).map(key).zip((0..500).map(|size| vec![0; size])).collect();
         let mut records = Records::default();
         wanted.iter().for_each(|(key, payload)| records.push(&[&key[..2]], &[&key[2..]], &[payload]));

@@ -75,6 +75,9 @@ pub struct Column {
     pub name: String,
     pub ty: Type,
     pub lookalike: Option<Arc<Lookalike>>,
+    /// It is part of the primary key of the table that it was read from.
+    #[serde(default)]
+    pub is_key: bool,
 }
 
 /// Marks learned text whose values are all dates or numbers in a spelling that is not read unasked
@@ -89,16 +92,29 @@ pub struct Lookalike {
 
 impl Column {
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), ty, lookalike: None }
+        Self { name: name.into(), ty, lookalike: None, is_key: false }
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, Eq, Default, Serialize, Deserialize)]
 pub struct Schema {
     pub columns: Arc<[Column]>,
     /// What a name that is none of the columns reads as. `Pending` while names are still to be learned, `Null` when
     /// there was nothing to learn them from; otherwise such a name is an error.
     pub absent: Option<Type>,
+}
+
+/// Loops compare schemas for every iteration, and nearly always one with itself.
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        self.absent == other.absent && (Arc::ptr_eq(&self.columns, &other.columns) || self.columns == other.columns)
+    }
+}
+
+impl std::hash::Hash for Schema {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (&self.columns, self.absent).hash(state);
+    }
 }
 
 impl Schema {

@@ -96,7 +96,8 @@ fn united(group: &[&Column], warnings: &mut Vec<Error>) -> Column {
     }
     let mut filled = group.iter().filter(|column| column.ty != Type::Null);
     let lookalike = filled.next().and_then(|first| first.lookalike.clone());
-    Column { name: name.clone(), ty, lookalike: lookalike.filter(|_| filled.all(|column| column.lookalike.is_some())) }
+    let lookalike = lookalike.filter(|_| filled.all(|column| column.lookalike.is_some()));
+    Column { name: name.clone(), ty, lookalike, is_key: group.iter().all(|column| column.is_key) }
 }
 
 fn widened(column: &Column, array: &ArrayRef, to: Type) -> Result<ArrayRef> {

@@ -35,6 +35,8 @@ pub struct Step {
     pub settings: IndexMap<String, String>,
     pub api: Option<Routes>,
     pub unknown: Option<String>,
+    /// Why the case cannot run on a cluster.
+    pub embedded_only: Option<String>,
     pub expect: Expected,
     pub then: Vec<Step>,
 }

@@ -137,7 +137,7 @@ cases:
     api: { GET /x: { body: { m: 2 } } }
     expect: ";
     let case = |expect: &str| format::parse(&format!("{right}{expect}")).unwrap().swap_remove("a").unwrap();
-    let seen = super::play::play(&case("{}"), ".".as_ref(), None).unwrap().remove(0);
+    let seen = super::play::play(&case("{}"), ".".as_ref(), super::play::Way::USUAL).unwrap().remove(0);
     assert_eq!(against_expected(&seen, &case("{ rows: { o.jsonl: [{ n: 1.50, m: 2 }] } }").expect), Ok(()));
     for wrong in [
         "{ exit: 2 }",

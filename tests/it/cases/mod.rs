@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 
 use self::format::Step;
 use self::judge::Seen;
-
-const CHUNK_ROWS: [Option<u32>; 3] = [None, Some(7), Some(1)];
+use self::play::Way;
 
 struct Case {
     title: String,
@@ -21,6 +20,15 @@ struct Case {
 
 #[test]
 fn pipeline_cases() {
+    check_all(&[None, Some(7), Some(1)].map(|chunk_rows| Way { chunk_rows, on_a_cluster: false }));
+}
+
+#[test]
+fn cluster_cases() {
+    check_all(&[Way::USUAL, Way { chunk_rows: Some(7), on_a_cluster: true }]);
+}
+
+fn check_all(ways: &[Way]) {
     let filter = std::env::var("CASE").unwrap_or_default();
     let cases: Vec<Case> = read_all().into_iter().filter(|case| case.title.contains(&filter)).collect();
     assert!(!cases.is_empty(), "no case has {filter:?} in its file or name");
@@ -32,7 +40,7 @@ fn pipeline_cases() {
         for _ in 0..std::thread::available_parallelism().map_or(2, usize::from) * 3 {
             scope.spawn(|| {
                 for case in std::iter::from_fn(next) {
-                    let verdict = std::panic::catch_unwind(|| case.check());
+                    let verdict = std::panic::catch_unwind(|| case.check(ways));
                     if let Err(difference) = verdict.unwrap_or(Err("it panicked, as printed above".into())) {
                         failures.lock().push(format!("{}: {difference}", case.title));
                     }
@@ -64,19 +72,18 @@ fn read_all() -> Vec<Case> {
 }
 
 impl Case {
-    fn check(&self) -> Result<(), String> {
+    /// Each way must meet what is expected, and show what the first did.
+    fn check(&self, ways: &[Way]) -> Result<(), String> {
         let mut by_default: Option<Vec<Seen>> = None;
-        for chunk_rows in CHUNK_ROWS {
-            let size = chunk_rows.map_or("the default chunk size".into(), |rows| format!("--chunk-rows {rows}"));
-            let played =
-                play::play(&self.first, &self.folder, chunk_rows).map_err(|why| format!("at {size}: {why}"))?;
+        for way in ways.iter().filter(|way| !way.on_a_cluster || self.first.embedded_only.is_none()) {
+            let played = play::play(&self.first, &self.folder, *way).map_err(|why| format!("{way}: {why}"))?;
             let steps = std::iter::once(&self.first).chain(&self.first.then);
             for (index, (step, seen)) in steps.zip(&played).enumerate() {
-                let place = if index == 0 { format!("at {size}") } else { format!("in resume {index} at {size}") };
+                let place = if index == 0 { way.to_string() } else { format!("in resume {index} {way}") };
                 judge::against_expected(seen, &step.expect).map_err(|why| format!("{place}: {why}"))?;
                 if let Some(other) = &by_default {
                     judge::against_other(seen, &other[index], index == 0)
-                        .map_err(|why| format!("{place}, unlike at the default size: {why}"))?;
+                        .map_err(|why| format!("{place}, unlike {}: {why}", ways[0]))?;
                 }
             }
             by_default.get_or_insert(played);

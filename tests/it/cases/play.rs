@@ -1,6 +1,7 @@
-//! Plays one case at one chunk size.
+//! Plays one case in one way.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -14,18 +15,38 @@ use rowcrew_pipeline::Section;
 
 use super::format::{self, Routes, Step};
 use super::judge::Seen;
-use crate::support::{Api, ClosedPort, Project, Reply, Request};
+use crate::support::{Api, ClosedPort, Cluster, Project, Reply, Request};
+
+#[derive(Clone, Copy)]
+pub struct Way {
+    pub chunk_rows: Option<u32>,
+    pub on_a_cluster: bool,
+}
+
+impl Way {
+    pub const USUAL: Self = Self { chunk_rows: None, on_a_cluster: false };
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = self.chunk_rows.map_or("the default chunk size".into(), |rows| format!("--chunk-rows {rows}"));
+        write!(formatter, "{} at {size}", if self.on_a_cluster { "on a cluster" } else { "embedded" })
+    }
+}
 
 /// What the run and each resume showed. A pipeline's path starts at `folder`.
-pub fn play(case: &Step, folder: &Path, chunk_rows: Option<u32>) -> Result<Vec<Seen>, String> {
+pub fn play(case: &Step, folder: &Path, way: Way) -> Result<Vec<Seen>, String> {
     let mut stage = Stage::new();
     let mut seen = Vec::new();
     for step in std::iter::once(case).chain(&case.then) {
         stage.set_up(step, folder)?;
+        if way.on_a_cluster {
+            stage.move_to_cluster(case, step);
+        }
         let mut arguments =
             if seen.is_empty() { vec!["run".into(), stage.file.clone()] } else { vec!["resume".into()] };
         arguments.push("--json".into());
-        arguments.extend(chunk_rows.map(|rows| format!("--chunk-rows={rows}")));
+        arguments.extend(way.chunk_rows.map(|rows| format!("--chunk-rows={rows}")));
         arguments.extend(step.unknown.iter().map(|policy| format!("--unknown={policy}")));
         arguments.extend(step.params.iter().map(|(name, value)| format!("--param={name}={}", stage.fill(value))));
         seen.push(stage.run(&arguments)?);
@@ -40,6 +61,7 @@ struct Stage {
     routes: Arc<Mutex<Routes>>,
     file: String,
     pipeline: Literal,
+    own_cluster: Option<Cluster>,
 }
 
 impl Stage {
@@ -48,7 +70,7 @@ impl Stage {
         let served = routes.clone();
         let api = Api::start(move |request| answer(&served.lock(), request).unwrap_or(Reply::status(404)));
         let (project, closed) = (Project::new(), ClosedPort::new());
-        Self { project, api, closed, routes, file: "pipeline.yaml".into(), pipeline: Literal::Null }
+        Self { project, api, closed, routes, file: "pipeline.yaml".into(), pipeline: Literal::Null, own_cluster: None }
     }
 
     fn set_up(&mut self, step: &Step, folder: &Path) -> Result<(), String> {
@@ -72,6 +94,29 @@ impl Stage {
         step.secrets.iter().for_each(|(name, value)| self.project.set_secret(name, value));
         step.settings.iter().for_each(|(name, value)| self.project.set(name, value));
         Ok(())
+    }
+
+    /// Secrets and settings are the servers', so a case that has any gets its own, which restart when they change.
+    fn move_to_cluster(&mut self, case: &Step, step: &Step) {
+        let configures = |step: &Step| !step.secrets.is_empty() || !step.settings.is_empty();
+        let is_first = std::ptr::eq(case, step);
+        if !configures(case) && !case.then.iter().any(configures) {
+            if is_first {
+                Cluster::shared().take_on(&mut self.project);
+            }
+        } else if is_first || configures(step) {
+            let mut cluster = self.own_cluster.take().unwrap_or_else(Cluster::new);
+            for mut role in cluster.workers.drain(..).chain(cluster.coordinators.drain(..)) {
+                role.signal("TERM");
+                role.wait();
+            }
+            cluster.variables.extend(self.project.variables.clone());
+            if let Some(folder) = cluster.variables.get_mut("ROWCREW_SECRETS_DIR") {
+                *folder = self.project.path(folder).display().to_string();
+            }
+            let cluster = self.own_cluster.insert(cluster.started(1));
+            self.project.set("server", &cluster.coordinators[0].url());
+        }
     }
 
     fn copy_pipeline(&mut self, path: &Path) -> Result<(), String> {

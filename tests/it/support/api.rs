@@ -1,8 +1,9 @@
 //! A stand-in API on a free loopback port.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Body;
@@ -34,6 +35,7 @@ pub struct Request {
     pub number: usize,
     /// Its place among the requests with the same method, target and body, from 1.
     pub attempt: usize,
+    pub at: Instant,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -58,7 +60,7 @@ impl Api {
     pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let releases = watch::Sender::new(());
         let shared = Arc::new(Shared { answer: Box::new(answer), requests: Mutex::default(), releases });
-        let listener = RUNTIME.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).unwrap();
+        let listener = listen_anew();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let routes = Router::new().fallback(serve).with_state(shared.clone());
         Self { url, shared, server: RUNTIME.spawn(axum::serve(listener, routes).into_future()) }
@@ -86,6 +88,17 @@ impl Drop for Api {
     }
 }
 
+/// On a port that no earlier API had, as a cluster remembers the pauses and limits of an origin.
+fn listen_anew() -> TcpListener {
+    static USED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    loop {
+        let listener = RUNTIME.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).unwrap();
+        if USED.lock().insert(listener.local_addr().unwrap().port()) {
+            return listener;
+        }
+    }
+}
+
 async fn serve(State(shared): State<Arc<Shared>>, request: axum::extract::Request) -> Response {
     let (head, body) = request.into_parts();
     let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else { hang_up() };
@@ -96,7 +109,7 @@ async fn serve(State(shared): State<Arc<Shared>>, request: axum::extract::Reques
         let mut requests = shared.requests.lock();
         let earlier = requests.iter().filter(|old| old.target == target && old.method == method && old.body == body);
         let (number, attempt) = (requests.len() + 1, earlier.count() + 1);
-        requests.push(Request { method, target, headers: head.headers, body, number, attempt });
+        requests.push(Request { method, target, headers: head.headers, body, number, attempt, at: Instant::now() });
         (shared.answer)(&requests[number - 1])
     };
     if reply.held {

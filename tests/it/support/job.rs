@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Api, Project, Reply, Request, Running, numbered, wait_until};
+use super::{Api, Cluster, Project, Reply, Request, Running, numbered, wait_until};
 
 pub struct Job {
     pub project: Project,
@@ -30,6 +30,11 @@ nodes:
         project.write("job.yaml", pipeline);
         project.write("ids.csv", numbered("id", rows, |id| id.to_string()));
         Self { project, api, rows }
+    }
+
+    pub fn on(mut self, cluster: &Cluster) -> Self {
+        cluster.take_on(&mut self.project);
+        self
     }
 
     pub fn answer(request: &Request) -> Reply {

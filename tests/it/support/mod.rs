@@ -1,12 +1,15 @@
-//! What all tests share: a folder to run commands in, and an API that records what it is sent.
+//! What all tests share: a folder to run commands in, an API that records what it is sent, and a cluster.
 
 mod api;
+mod cluster;
 mod job;
 mod project;
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, ClosedPort, Reply, Request};
+pub use cluster::{Cluster, Role};
 pub use job::Job;
 pub use project::{Ended, Project, Running};
 
@@ -27,6 +30,22 @@ fn comes_true(mut holds: impl FnMut() -> bool) -> bool {
         std::thread::sleep(Duration::from_millis(3));
     }
     true
+}
+
+fn variable_of(setting: &str) -> String {
+    format!("ROWCREW_{}", setting.to_uppercase())
+}
+
+/// So that the settings of whoever runs the tests do not reach it.
+fn without_settings(mut command: Command) -> Command {
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ROWCREW_")) {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn signal(process: u32, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {process}")]).status().unwrap().success());
 }
 
 /// A header, and a line for each number from 1 to `count`.

@@ -8,13 +8,13 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::comes_true;
+use super::{comes_true, signal, variable_of, without_settings};
 
 const STATE_DIR: &str = ".rowcrew";
 
 pub struct Project {
     folder: TempDir,
-    variables: BTreeMap<String, String>,
+    pub variables: BTreeMap<String, String>,
     memory_cap_mib: Option<u64>,
 }
 
@@ -39,7 +39,7 @@ impl Project {
     }
 
     pub fn set(&mut self, setting: &str, value: &str) {
-        self.variables.insert(format!("ROWCREW_{}", setting.to_uppercase()), value.to_owned());
+        self.variables.insert(variable_of(setting), value.to_owned());
     }
 
     pub fn set_secret(&mut self, name: &str, value: &str) {
@@ -61,13 +61,10 @@ impl Project {
 
     pub fn start_with<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Running {
         let program = env!("CARGO_BIN_EXE_rowcrew");
-        let mut command = Command::new(self.memory_cap_mib.map_or(program, |_| "sh"));
+        let mut command = without_settings(Command::new(self.memory_cap_mib.map_or(program, |_| "sh")));
         if let Some(mib) = self.memory_cap_mib {
             // A cap on address space would also count what each core's thread reserves and never uses.
             command.args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, mib * 1024), program]);
-        }
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ROWCREW_")) {
-            command.env_remove(name);
         }
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         command.args(arguments).current_dir(&self.folder).envs(&self.variables).env("NO_COLOR", "1");
@@ -139,8 +136,7 @@ impl Running {
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -s {name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(self.child.id(), name);
     }
 
     /// Sends SIGKILL, and proves that this is what ended it.

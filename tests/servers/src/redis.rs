@@ -1,5 +1,6 @@
 use std::path::Path;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use crate::certificate::Certificate;
 use crate::process::{Home, Process, ask, free_port, program};
@@ -17,6 +18,12 @@ impl Redis {
     /// A server that syncs every write.
     pub fn start() -> Self {
         Self::with(&[])
+    }
+
+    /// One server for all of this process's tests. Give each a cluster name of its own.
+    pub fn shared() -> &'static Self {
+        static SHARED: OnceLock<Redis> = OnceLock::new();
+        SHARED.get_or_init(Self::start)
     }
 
     /// A server that keeps nothing on disk.
@@ -56,6 +63,13 @@ impl Redis {
     /// What `SSL_CERT_FILE` must name for a client to trust this server.
     pub fn ca_file(&self) -> &Path {
         &self.tls.as_ref().expect("this server has no TLS").1.authority
+    }
+
+    pub fn keys(&self, pattern: &str) -> Vec<String> {
+        let mut command = Command::new(program("redis-cli", &[]));
+        let output = command.args(["-p", &self.port.to_string(), "keys", pattern]).output();
+        let output = output.ok().filter(|output| output.status.success()).expect("redis-cli failed");
+        String::from_utf8_lossy(&output.stdout).split_whitespace().map(str::to_owned).collect()
     }
 
     pub fn kill(&mut self) {

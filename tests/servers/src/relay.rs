@@ -1,5 +1,6 @@
-use std::io;
+use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread;
 
@@ -15,6 +16,7 @@ pub struct Relay {
 struct Shared {
     connections: Vec<Weak<[TcpStream; 2]>>,
     refusing: bool,
+    muted: Arc<AtomicBool>,
     stopped: bool,
 }
 
@@ -32,7 +34,8 @@ impl Relay {
                 if !shared.refusing
                     && let Ok(server) = TcpStream::connect(("127.0.0.1", target))
                 {
-                    shared.connections.push(join([client, server]));
+                    let connection = join([client, server], &shared.muted);
+                    shared.connections.push(connection);
                 }
             }
         });
@@ -55,6 +58,11 @@ impl Relay {
         self.cut()
     }
 
+    /// From now on clients hear the server, and it does not hear them.
+    pub fn mute(&self) {
+        lock(&self.shared).muted.store(true, Ordering::SeqCst);
+    }
+
     pub fn mend(&self) {
         lock(&self.shared).refusing = false;
     }
@@ -69,12 +77,19 @@ impl Drop for Relay {
     }
 }
 
-fn join(ends: [TcpStream; 2]) -> Weak<[TcpStream; 2]> {
+fn join(ends: [TcpStream; 2], muted: &Arc<AtomicBool>) -> Weak<[TcpStream; 2]> {
     let ends = Arc::new(ends);
     for (from, to) in [(0, 1), (1, 0)] {
-        let ends = ends.clone();
+        let (ends, muted) = (ends.clone(), muted.clone());
         thread::spawn(move || {
-            ends[to].set_nodelay(true).and_then(|()| io::copy(&mut &ends[from], &mut &ends[to])).ok();
+            let mut buffer = [0; 16 << 10];
+            ends[to].set_nodelay(true).ok();
+            while let Ok(read @ 1..) = (&ends[from]).read(&mut buffer) {
+                let is_heard = from == 1 || !muted.load(Ordering::SeqCst);
+                if is_heard && (&ends[to]).write_all(&buffer[..read]).is_err() {
+                    break;
+                }
+            }
             close(&ends);
         });
     }

@@ -142,7 +142,7 @@ impl Page {
         let mut pending = self.pending.lock();
         pending.stamps += 1;
         let stamp = Stamp(self.key.attempt.generation, self.key.attempt.number, pending.stamps);
-        pending.entries.push(Entry { first, last, request, stamp, state });
+        pending.entries.push(Entry { first, last, request, asker: None, stamp, state });
         with(&mut pending);
         if self.is_for_writes {
             self.due.notify_one();
@@ -201,6 +201,6 @@ impl Page {
         } else {
             ports.blobs.stow(&attempt.run, format!("{}-journal-{}", attempt.name(), stored.segments), bytes).await?
         };
-        ports.state.append(&self.key, Append { segment, safety }).await
+        ports.state.append(&self.key, Append { segment, safety, claim: None }).await
     }
 }

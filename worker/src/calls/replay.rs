@@ -157,6 +157,10 @@ mod tests {
     struct ByStatus;
 
     impl Caller for ByStatus {
+        fn with_parameters(&self, _: &rowcrew_rows::Parameters) -> Arc<dyn Caller> {
+            Arc::new(Self)
+        }
+
         fn requests(self: Arc<Self>, _: &rowcrew_rows::Chunk) -> rowcrew_contract::Result<Box<dyn Requests>> {
             Err(Error::internal("a replay makes no request"))
         }
@@ -179,7 +183,7 @@ mod tests {
     fn replayed(effect: Effect, status: u16, how: &str) -> &'static str {
         let reply = Reply::Answered(Answer { status, headers: String::new(), body: Default::default() });
         let state = if status == 0 { CallState::Intended } else { CallState::Ended { reply, unknown: status == 500 } };
-        let entry = Entry { first: "a".into(), last: None, request: Digest(1), stamp: Stamp(1, 1, 1), state };
+        let entry = Entry { first: "a".into(), last: None, request: Digest(1), asker: None, stamp: Stamp(1, 1, 1), state };
         let before = |word| if how.contains(word) { 2 } else { 0 };
         let policies = [("skip", UnknownPolicy::Skip), ("resend", UnknownPolicy::Resend)];
         let unknown = policies.into_iter().find(|(word, _)| how.contains(word)).map(|(_, policy)| policy);

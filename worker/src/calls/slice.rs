@@ -10,7 +10,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use rowcrew_contract::graph::OnFailure;
-use rowcrew_contract::journal::{CallState, Folded};
+use rowcrew_contract::journal::{CallState, Folded, Reply};
 use rowcrew_contract::task::{News, Tally};
 use rowcrew_contract::{Error, Result};
 use rowcrew_gate::Gate;
@@ -168,6 +168,14 @@ impl Slice {
                 }
                 Replay::Ended { reply, error, is_stale } => {
                     self.ledger.lock().stale.extend(is_stale.then_some(call));
+                    // The row goes on with no answer, so one that a frozen worker records late must not unlist it.
+                    if let ([entry], Some(error)) = (&earlier[..], &error)
+                        && (&entry.state, entry.request) == (&CallState::Intended, subject.request)
+                        && self.node().on_failure != OnFailure::Stop
+                    {
+                        let reply = Reply::Lost(error.clone());
+                        self.page.record(&subject, CallState::Ended { reply, unknown: true }, None);
+                    }
                     self.settle(call, CallEnd { rows, reply, error });
                 }
                 Replay::Skip => {
@@ -273,7 +281,7 @@ impl Slice {
         let ends = ledger.ends.iter().take_while(|_| ledger.counts.rows_failed > 0).flatten();
         let first = ends.filter_map(|end| Some(RowFailure { row: end.rows.start, error: end.error.clone()? })).take(1);
         let failures = first.map(|failure| self.running.at_row(self.id, &self.input.positions, &failure)).collect();
-        Tally { counts: [(self.site.name.clone(), ledger.counts)].into(), failures, warnings: Vec::new() }
+        Tally { counts: [(self.site.name.clone(), ledger.counts)].into(), failures, ..Tally::default() }
     }
 
     fn is_past_sample(&self, call: usize) -> bool {

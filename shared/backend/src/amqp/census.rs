@@ -47,10 +47,14 @@ impl Census {
             latest.take_if(|count| count.began.elapsed() > FRESH && count.ended.clone().now_or_never().is_some());
             latest.get_or_insert_with(|| self.count()).clone()
         };
-        if !self.known.lock().is_broker_away {
+        if !self.is_broker_away() {
             timeout_at(count.began + PATIENCE, count.ended).await.ok();
         }
         self.known.lock().workers
+    }
+
+    pub fn is_broker_away(&self) -> bool {
+        self.known.lock().is_broker_away
     }
 
     /// For when this process has changed the number.

@@ -103,4 +103,9 @@ impl Queue for Amqp {
     async fn workers(&self) -> Result<u32> {
         Ok(self.census.workers().await)
     }
+
+    async fn answers(&self) -> bool {
+        self.census.workers().await;
+        !self.census.is_broker_away()
+    }
 }

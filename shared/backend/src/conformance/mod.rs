@@ -3,6 +3,7 @@
 
 pub mod blobs;
 pub mod queue;
+pub mod shelves;
 pub mod state;
 
 use bytes::Bytes;

@@ -1,10 +1,10 @@
--- Sites and positions come in hexadecimal, and a page is named `<site> <attempt>`.
+-- Sites and positions come in hexadecimal, and a page is named `<site> <name>`, where its name is `<attempt>.<first>`.
 --   pages:<run>      hash: each page's first and last position, count of segments, and place in order of making
 --   segments:<run>   hash, by `<page> <n>`
 --   budgets:<run>    hash: the calls spent, by site
 --   positions:<run>  sorted set, by name, which finds the pages that overlap a range:
---     `<site> first <position> <attempt>` finds those that begin within it;
---     `<site> stem <stem> <attempt>` finds those that cover its start. A page's stem is what its first and last
+--     `<site> first <position> <name>` finds those that begin within it;
+--     `<site> stem <stem> <name>` finds those that cover its start. A page's stem is what its first and last
 --       position both begin with, so every position that it covers begins with that too;
 --     `<site> length <n>` says that some stem is that long.
 
@@ -22,6 +22,7 @@ end
 
 local function take_page_key()
   local attempt, site, name, first, last = take_attempt(), take(), take(), take(), take()
+  name = name .. '.' .. first
   return { attempt = attempt, site = site, name = name, page = site .. ' ' .. name, first = first, last = last }
 end
 
@@ -44,13 +45,12 @@ local function cover(at, page, first, last)
   page.first, page.last = first, last
 end
 
--- The page, and its bounds widened to the key's, so that no segment can be missed.
+-- The page, and its end widened to the key's, so that no segment can be missed.
 local function find_or_make(at)
   local pages = key_of('pages', at.attempt.run)
   local page = unpacked(pages, at.page) or { count = 0, place = redis.call('HLEN', pages) }
-  local first = page.first and is_before(page.first, at.first) and page.first or at.first
   local last = page.last and is_before(at.last, page.last) and page.last or at.last
-  return page, first, last
+  return page, last
 end
 
 local function add_segment(at, page, segment)
@@ -60,12 +60,13 @@ local function add_segment(at, page, segment)
 end
 
 function steps.append()
-  local at, fenced, segment = take_page_key(), take_flag(), take()
+  local at, fenced, segment, read = take_page_key(), take_flag(), take(), take()
   return once(function()
     local head = kept(at.attempt.run)
     if not head or (fenced and not holds(head, at.attempt)) then return 0 end
-    local page, first, last = find_or_make(at)
-    cover(at, page, first, last)
+    if fenced and read and (unpacked(key_of('askers', at.attempt.run), read) or {}).holder ~= me then return 0 end
+    local page, last = find_or_make(at)
+    cover(at, page, at.first, last)
     add_segment(at, page, segment)
     return 1
   end)
@@ -75,8 +76,8 @@ function steps.compact()
   local at, last, segment = take_page_key(), take(), take()
   return once(function()
     if not kept(at.attempt.run) then return 0 end
-    local page, first = find_or_make(at)
-    cover(at, page, first, last)
+    local page = find_or_make(at)
+    cover(at, page, at.first, last)
     for n = 2, page.count do redis.call('HDEL', key_of('segments', at.attempt.run), at.page .. ' ' .. n) end
     page.count = 0
     add_segment(at, page, segment)

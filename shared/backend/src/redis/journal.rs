@@ -24,7 +24,8 @@ type StoredPage = (String, u64, String, Vec<Vec<u8>>);
 #[async_trait]
 impl Journal for Redis {
     async fn append(&self, page: &PageKey, append: Append) -> Result<bool> {
-        self.on_page("append", page).with(append.safety == Safety::Fenced).with_payload(&append.segment).send().await
+        let step = self.on_page("append", page).with(append.safety == Safety::Fenced).with_payload(&append.segment);
+        step.with(append.claim.map(|key| key.bytes()).as_ref().map(|key| &key[..])).send().await
     }
 
     async fn compact(&self, page: &PageKey, last: Bytes, segment: Payload) -> Result<()> {

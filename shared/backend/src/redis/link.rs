@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rowcrew_contract::{Code, Error, Result};
 use tokio::time::{Instant, sleep, timeout};
 
-const SETTING: &str = "ROWCREW_REDIS_URL";
+pub const STATE_SETTING: &str = "ROWCREW_REDIS_URL";
 /// For a first try. It doubles after each one that times out, so that a large reply gets through.
 const PATIENCE: Duration = Duration::from_secs(4);
 const PING_PATIENCE: Duration = Duration::from_secs(2);
@@ -20,6 +20,8 @@ const LONGEST_WAIT: Duration = Duration::from_millis(200);
 pub struct Link {
     /// `host:port`, which is all of the URL that a message may show.
     pub address: String,
+    /// Where the URL came from.
+    setting: &'static str,
     password: Option<String>,
     outage: Duration,
     /// Of one connection, which it checks and replaces. Commands go around it, side by side.
@@ -28,8 +30,9 @@ pub struct Link {
 }
 
 impl Link {
-    /// It tries once: a server that was never there is no outage.
-    pub async fn open(url: &str, outage: Duration) -> Result<Self> {
+    /// It connects when it is first used.
+    pub fn new(url: &str, setting: &'static str, outage: Duration) -> Result<Self> {
+        let invalid_url = || invalid_url(setting);
         crate::tls::install_provider();
         let server = url.into_connection_info().ok().filter(|_| !has_stray_password(url)).ok_or_else(invalid_url)?;
         let address = server.addr().to_string();
@@ -38,8 +41,12 @@ impl Link {
         let manager = Manager::new_with_config(server, config).map_err(|_| invalid_url())?;
         let pool = Pool::builder(manager).max_size(1).runtime(Runtime::Tokio1).recycle_timeout(Some(PING_PATIENCE));
         let pool = pool.build().map_err(Error::internal)?;
-        let link = Self { address, password, outage, pool, shared: Mutex::default() };
+        Ok(Self { address, setting, password, outage, pool, shared: Mutex::default() })
+    }
 
+    /// It tries once: a server that was never there is no outage.
+    pub async fn open(url: &str, outage: Duration) -> Result<Self> {
+        let link = Self::new(url, STATE_SETTING, outage)?;
         let ping = |mut connection| async move { redis::cmd("PING").exec_async(&mut connection).await };
         match link.try_once(&ping, PATIENCE).await {
             Err(error) if error.code() != Some("LOADING") => Err(link.explain("cannot connect to", &error)),
@@ -70,22 +77,40 @@ impl Link {
         }
     }
 
+    /// Waits out a silence for `patience`, and a refusal not at all. A connection that broke unseen is replaced once.
+    pub async fn send_within<T, F>(&self, command: impl Fn(MultiplexedConnection) -> F, patience: Duration) -> RedisResult<T>
+    where
+        F: Future<Output = RedisResult<T>>,
+    {
+        let tries = async {
+            let mut is_first = true;
+            loop {
+                match self.try_once(&command, patience).await {
+                    Err(error) if error.is_timeout() || (may_pass(&error) && std::mem::take(&mut is_first)) => {}
+                    answer => return answer,
+                }
+            }
+        };
+        // The next command gets a connection that has been checked.
+        within(patience, tries).await.inspect_err(|error| drop(self.shared.lock().take_if(|_| error.is_timeout())))
+    }
+
     pub fn explain(&self, what: &str, error: &RedisError) -> Error {
-        let mut reason = error.to_string();
+        let (setting, mut reason) = (self.setting, error.to_string());
         if let Some(password) = &self.password {
             reason = reason.replace(password, "***");
         }
         let mend = match (error.kind(), error.code()) {
             (ErrorKind::AuthenticationFailed, _) | (_, Some("NOAUTH" | "WRONGPASS" | "NOPERM")) => {
-                format!("check the user and the password in {SETTING}")
+                format!("check the user and the password in {setting}")
             }
-            (_, Some("OOM")) => "raise Redis's `maxmemory`, or keep ended runs for less long".to_owned(),
+            (_, Some("OOM")) => "raise Redis's `maxmemory`, or keep ended runs and cached values for less long".to_owned(),
             _ if reason.contains("certificate") => {
-                format!("check the host in {SETTING}; for a private authority, name its certificate in SSL_CERT_FILE")
+                format!("check the host in {setting}; for a private authority, name its certificate in SSL_CERT_FILE")
             }
-            _ => format!("check that Redis is running and well, and that {SETTING} names it"),
+            _ => format!("check that Redis is running and well, and that {setting} names it"),
         };
-        Error::new(Code::StateUnavailable, format!("{what} Redis at {} ({SETTING}): {reason}", self.address)).mend(mend)
+        Error::new(Code::StateUnavailable, format!("{what} Redis at {} ({setting}): {reason}", self.address)).mend(mend)
     }
 
     async fn try_once<T, F>(&self, command: &impl Fn(MultiplexedConnection) -> F, patience: Duration) -> RedisResult<T>
@@ -132,7 +157,7 @@ fn has_stray_password(url: &str) -> bool {
     after_scheme.split_once(['/', '?', '#']).is_some_and(|(_, after_host)| after_host.contains('@'))
 }
 
-fn invalid_url() -> Error {
-    Error::new(Code::Usage, format!("{SETTING} is not a Redis URL"))
+fn invalid_url(setting: &str) -> Error {
+    Error::new(Code::Usage, format!("{setting} is not a Redis URL"))
         .mend("write it as redis://user:password@host:6379/0, or rediss:// for TLS, and percent-encode the password")
 }

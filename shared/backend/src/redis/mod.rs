@@ -7,6 +7,7 @@ mod leases;
 mod link;
 mod runs;
 mod shared_reads;
+mod shelves;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use rowcrew_contract::ports::State;
 use tokio::sync::oneshot;
 
 use self::link::Link;
+pub use self::shelves::RedisShelves;
 use self::step::{Holder, Step, script};
 
 static HOLDERS: LazyLock<Script> = script!("holders.lua");

@@ -16,7 +16,7 @@ use super::link::Link;
 /// The version of the keys and of what is in them.
 pub const LAYOUT: u32 = 1;
 /// Short enough that Lua adds it to the time exactly.
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
+pub const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// The steps of a file, behind `common.lua`.
 macro_rules! script {

@@ -9,7 +9,7 @@ use rowcrew_contract::task::Payload;
 use rusqlite::{Row, params};
 
 use super::store::{payload, payload_to_sql};
-use super::{Access, Outcome, Sqlite, Store, leases};
+use super::{Access, Outcome, Sqlite, Store, leases, shared_reads};
 
 #[async_trait]
 impl Journal for Sqlite {
@@ -17,7 +17,8 @@ impl Journal for Sqlite {
         let page = page.clone();
         self.step(if append.safety == Safety::Behind { Access::Write } else { Access::Durable }, move |store| {
             let Some(head) = store.kept(&page.attempt.run)? else { return Ok(false) };
-            if append.safety == Safety::Fenced && !leases::holds(store, &head, &page.attempt)? {
+            let has_claim = || append.claim.map_or(Ok(true), |key| shared_reads::has_claim(store, head.id, key));
+            if append.safety == Safety::Fenced && !(leases::holds(store, &head, &page.attempt)? && has_claim()?) {
                 return Ok(false);
             }
             add_segment(store, find_or_make(store, head.id, &page)?, &append.segment)?;
@@ -31,7 +32,7 @@ impl Journal for Sqlite {
         self.step(Access::Write, move |store| {
             let Some(head) = store.kept(&page.attempt.run)? else { return Ok(()) };
             let id = find_or_make(store, head.id, &page)?;
-            store.execute("UPDATE pages SET last = ? WHERE id = ?", params![&last[..], id])?;
+            end_at(store, id, &page.first, &last)?;
             clear(store, id)?;
             add_segment(store, id, &segment)
         })
@@ -42,11 +43,15 @@ impl Journal for Sqlite {
         let (run, site) = (run.clone(), site.to_owned());
         self.step(Access::Read, move |store| {
             let Some(head) = store.kept(&run)? else { return Ok(Vec::new()) };
-            let (first, last) = range.unzip();
-            let sql = "SELECT id, first, last FROM pages
-                       WHERE run = ?1 AND site = ?2 AND last >= ?3 AND (?4 IS NULL OR first <= ?4) ORDER BY first, id";
-            let params = params![head.id, site, &first.unwrap_or_default()[..], last.as_deref()];
-            store.all(sql, params, |row| read_page(store, row))
+            let mut pages = match range {
+                Some((first, last)) => overlapping(store, head.id, &site, &first, &last)?,
+                None => {
+                    let sql = "SELECT first, id, last FROM pages WHERE run = ? AND site = ?";
+                    store.all(sql, params![head.id, site], bounds)?
+                }
+            };
+            pages.sort_unstable();
+            pages.into_iter().map(|page| read_page(store, page)).collect()
         })
         .await
     }
@@ -73,17 +78,46 @@ pub fn remove_segments(store: &Store, run: i64) -> Outcome<()> {
     store.all("SELECT id FROM pages WHERE run = ?", [run], |row| clear(store, row.get(0)?)).map(drop)
 }
 
+/// A page's first position, id and last position.
+type Bounds = (Vec<u8>, i64, Vec<u8>);
+
+fn bounds(row: &Row) -> Outcome<Bounds> {
+    Ok(row.try_into()?)
+}
+
+/// The pages that begin within the range, and those that begin earlier and cover its start.
+fn overlapping(store: &Store, run: i64, site: &str, first: &[u8], last: &[u8]) -> Outcome<Vec<Bounds>> {
+    let sql = "SELECT first, id, last FROM pages WHERE run = ? AND site = ? AND first BETWEEN ? AND ?";
+    let mut pages = store.all(sql, params![run, site, first, last], bounds)?;
+    let sql = "SELECT first, id, last FROM pages INDEXED BY pages_by_stem
+               WHERE run = ?1 AND site = ?2 AND stem = ?3 AND first < ?4 AND last >= ?4";
+    for length in 0..first.len() {
+        pages.extend(store.all(sql, params![run, site, &first[..length], first], bounds)?);
+    }
+    Ok(pages)
+}
+
 /// The page is widened to cover the key's positions, so that no segment can be missed.
 fn find_or_make(store: &Store, run: i64, page: &PageKey) -> Outcome<i64> {
-    let params = params![run, page.site, page.attempt.name(), &page.first[..], &page.last[..]];
-    let sql = "SELECT id, first <= ?4 AND last >= ?5 FROM pages WHERE run = ?1 AND site = ?2 AND attempt = ?3";
-    let found: Option<(i64, bool)> = store.first(sql, params, |row| Ok(row.try_into()?))?;
-    if !found.is_some_and(|(_, covers)| covers) {
-        let sql = "INSERT INTO pages (run, site, attempt, first, last) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT DO UPDATE SET first = min(first, ?4), last = max(last, ?5)";
-        store.execute(sql, params)?;
+    let (name, first, last) = (page.attempt.name(), &page.first[..], &page.last[..]);
+    let sql = "SELECT id, last >= ?5 FROM pages WHERE run = ?1 AND site = ?2 AND attempt = ?3 AND first = ?4";
+    match store.first(sql, params![run, page.site, name, first, last], |row| Ok(row.try_into()?))? {
+        Some((id, true)) => Ok(id),
+        Some((id, false)) => end_at(store, id, first, last).map(|()| id),
+        None => {
+            let sql = "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?)";
+            store.execute(sql, params![run, page.site, name, first, last, stem(first, last)])?;
+            Ok(store.connection.last_insert_rowid())
+        }
     }
-    Ok(found.map_or_else(|| store.connection.last_insert_rowid(), |(id, _)| id))
+}
+
+fn end_at(store: &Store, page: i64, first: &[u8], last: &[u8]) -> Outcome<()> {
+    store.execute("UPDATE pages SET last = ?, stem = ? WHERE id = ?", params![last, stem(first, last), page]).map(drop)
+}
+
+fn stem<'a>(first: &'a [u8], last: &[u8]) -> &'a [u8] {
+    &first[..first.iter().zip(last).take_while(|(one, other)| one == other).count()]
 }
 
 fn add_segment(store: &Store, page: i64, segment: &Payload) -> Outcome<()> {
@@ -97,8 +131,7 @@ fn clear(store: &Store, page: i64) -> Outcome<()> {
     store.execute("DELETE FROM segments WHERE id BETWEEN ? AND ?", segment_ids(page)).map(drop)
 }
 
-fn read_page(store: &Store, row: &Row) -> Outcome<Page> {
-    let (id, first, last): (i64, Vec<u8>, Vec<u8>) = row.try_into()?;
+fn read_page(store: &Store, (first, id, last): Bounds) -> Outcome<Page> {
     let sql = "SELECT payload FROM segments WHERE id BETWEEN ? AND ? ORDER BY id";
     Ok(Page { first: first.into(), last: last.into(), segments: store.all(sql, segment_ids(id), payload)? })
 }

@@ -9,6 +9,7 @@ mod leases;
 mod open;
 mod runs;
 mod shared_reads;
+mod shelves;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use std::path::Path;
 
 use rowcrew_contract::Result;
 
+pub use self::shelves::SqliteShelves;
 use self::store::{Outcome, Store};
 use self::writer::{Access, Writer};
 

@@ -174,8 +174,7 @@ impl Runs for Sqlite {
             for table in ["launches", "tasks", "leases", "pages", "budgets", "shared_reads"] {
                 store.execute(&format!("DELETE FROM {table} WHERE run = ?"), [head.id])?;
             }
-            // It gives one page back for each row that is read.
-            store.connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+            store.shrink()?;
             Ok(true)
         })
         .await

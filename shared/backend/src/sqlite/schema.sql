@@ -53,6 +53,7 @@ CREATE TABLE leases (
     PRIMARY KEY (run, stage, start)
 ) STRICT, WITHOUT ROWID;
 
+-- The stem is what `first` and `last` both begin with, so every position that the page covers begins with it too.
 CREATE TABLE pages (
     id      INTEGER PRIMARY KEY,
     run     INTEGER NOT NULL,
@@ -60,9 +61,10 @@ CREATE TABLE pages (
     attempt TEXT NOT NULL,
     first   BLOB NOT NULL,
     last    BLOB NOT NULL,
-    UNIQUE (run, site, attempt)
+    stem    BLOB NOT NULL,
+    UNIQUE (run, site, first, attempt)
 ) STRICT;
-CREATE INDEX pages_by_end ON pages (run, site, last);
+CREATE INDEX pages_by_stem ON pages (run, site, stem);
 
 -- The id is the page's id times 2^32 plus the segment's place, so that an append writes to one tree and no index.
 -- A payload is a BLOB if it is inline, and otherwise the TEXT of a blob's name.
@@ -83,6 +85,24 @@ CREATE TABLE shared_reads (
     payload ANY,
     UNIQUE (run, key)
 ) STRICT;
+
+-- The cache: its namespaces, and their entries.
+CREATE TABLE shelves (
+    id        INTEGER PRIMARY KEY,
+    account   TEXT NOT NULL,
+    project   TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    UNIQUE (account, project, namespace)
+) STRICT;
+
+CREATE TABLE shelved (
+    shelf      INTEGER NOT NULL,
+    key        TEXT NOT NULL,
+    expires_at INTEGER,
+    value      BLOB NOT NULL,
+    PRIMARY KEY (shelf, key)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX shelved_by_expiry ON shelved (expires_at) WHERE expires_at IS NOT NULL;
 
 CREATE TABLE demands (
     account       TEXT NOT NULL,

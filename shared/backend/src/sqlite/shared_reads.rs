@@ -10,7 +10,7 @@ use rowcrew_contract::task::Payload;
 use rusqlite::params;
 
 use super::store::{payload, payload_to_sql};
-use super::{Access, Sqlite};
+use super::{Access, Outcome, Sqlite, Store};
 
 #[async_trait]
 impl SharedReads for Sqlite {
@@ -58,4 +58,9 @@ impl SharedReads for Sqlite {
         })
         .await
     }
+}
+
+pub fn has_claim(store: &Store, run: i64, key: Digest) -> Outcome<bool> {
+    let sql = "SELECT 1 FROM shared_reads WHERE run = ? AND key = ? AND holder = ?";
+    Ok(store.first(sql, params![run, key.bytes(), store.holders.me], |_| Ok(()))?.is_some())
 }

@@ -80,6 +80,12 @@ impl Store {
         Ok(self.head(run)?.filter(|head| !head.purged))
     }
 
+    /// Gives the room of what was deleted back to the disk.
+    pub fn shrink(&self) -> Outcome<()> {
+        // It frees one page for each row that is read.
+        Ok(self.connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
+    }
+
     pub fn is_alive(&self, holder: Option<Holder>) -> Outcome<bool> {
         Ok(holder.map_or(Ok(false), |holder| self.holders.is_alive(holder))?)
     }

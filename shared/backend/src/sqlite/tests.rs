@@ -4,13 +4,14 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Barrier};
 
 use futures::future::join_all;
-use rowcrew_contract::ports::{Journal, Lease, Runs, Safety};
+use rowcrew_contract::ports::{Journal, Lease, Runs, Safety, Shelves};
 use rowcrew_contract::run::Status;
 use rowcrew_contract::{Code, Error};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
 use crate::conformance::key;
+use crate::conformance::shelves::{self, shelves_suite};
 use crate::conformance::state::{Fixture, Holder, TERM, attempt, begin, end, page, segment, state_suite};
 use crate::state_folder::{DATABASE, HOLDERS, prepare};
 use crate::{embedded, in_memory};
@@ -25,7 +26,30 @@ impl Fixture for TempDir {
     }
 }
 
+impl shelves::Fixture for TempDir {
+    async fn shelves(&self) -> Arc<dyn Shelves> {
+        embedded(self.path()).await.unwrap().shelves
+    }
+
+    fn stored(&self) -> usize {
+        let database = rusqlite::Connection::open(self.path().join(DATABASE)).unwrap();
+        database.query_row("SELECT count(*) FROM shelved", [], |row| row.get::<_, u32>(0)).unwrap() as usize
+    }
+}
+
 state_suite!(tempdir().unwrap());
+shelves_suite!(tempdir().unwrap());
+
+#[tokio::test]
+async fn a_cache_that_another_process_keeps_locked_is_unavailable() {
+    let folder = tempdir().unwrap();
+    let cache = crate::CacheSettings { timeout: std::time::Duration::from_millis(100), ..Default::default() };
+    let ports = crate::embedded_with(folder.path(), &cache).await.unwrap();
+    let rival = rusqlite::Connection::open(folder.path().join(DATABASE)).unwrap();
+    rival.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let error = ports.shelves.put(&shelves::shelf("a"), vec![shelves::stock("k", "v")], None).await.unwrap_err();
+    assert_eq!(error.code, Code::CacheUnavailable);
+}
 
 #[tokio::test]
 async fn stores_in_memory_share_nothing() {

@@ -98,7 +98,7 @@ impl Connection {
 
     /// The paths of its certificates and its key.
     pub fn files(&self) -> impl Iterator<Item = String> {
-        let key = self.client_key.as_ref().and_then(Guarded::plain);
+        let key = self.client_key.as_ref().and_then(Guarded::plain).filter(|key| !is_pem(key));
         [self.ca_file.clone(), self.client_cert.clone(), key].into_iter().flatten()
     }
 
@@ -127,6 +127,11 @@ impl Connection {
     pub(super) fn base_query(&self) -> impl Iterator<Item = &str> {
         self.base.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
     }
+}
+
+/// Whether a plain `client_key` is the key itself, and not its path.
+pub(super) fn is_pem(text: &str) -> bool {
+    text.contains("-----BEGIN")
 }
 
 /// Gathers a binding's errors, so that all are reported at once.

@@ -165,7 +165,7 @@ impl Vault<'_> {
         pem.push(b'\n');
         if let Some(key) = &connection.client_key {
             pem.extend(match key.plain() {
-                Some(text) if text.contains("-----BEGIN") => text.into_bytes(),
+                Some(text) if super::connection::is_pem(&text) => text.into_bytes(),
                 Some(path) => self.pem(&path)?,
                 // It is never sent, so it cannot be echoed.
                 None => key.reveal(|name| self.access.secrets.get(self.access.account, name))?.into_bytes(),

@@ -3,6 +3,7 @@
 mod blobs;
 mod folder;
 mod queue;
+mod shelves;
 mod state;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub use blobs::Blobs;
 pub use folder::{Folder, Folders, NewFile, ReadFile, Secrets};
 pub use queue::{Delivery, Queue, Receipt};
+pub use shelves::{Listing, Replaces, Shelf, Shelved, Shelves, Stock};
 pub use state::*;
 
 #[derive(Clone)]
@@ -17,4 +19,5 @@ pub struct Ports {
     pub queue: Arc<dyn Queue>,
     pub state: Arc<dyn State>,
     pub blobs: Arc<dyn Blobs>,
+    pub shelves: Arc<dyn Shelves>,
 }

@@ -27,6 +27,11 @@ pub trait Queue: Send + Sync {
 
     /// How many consumers the calls lane has.
     async fn workers(&self) -> Result<u32>;
+
+    /// Whether its broker answered when it was last asked. Other calls wait out an outage, or hide it.
+    async fn answers(&self) -> bool {
+        true
+    }
 }
 
 /// A delivery that is dropped unsettled returns to its lane.

@@ -114,7 +114,8 @@ pub enum Lease {
     Lapsed,
 }
 
-/// The journal is kept in pages: one for each attempt at each call site, which covers that attempt's positions.
+/// The journal is kept in pages, each of which covers some positions. A page is known by its attempt, its call site
+/// and its `first`, and there may be very many.
 #[async_trait]
 pub trait Journal {
     /// Adds a segment to the attempt's page, and makes the page if need be. False, with nothing stored, if the run
@@ -145,6 +146,8 @@ pub struct PageKey {
 pub struct Append {
     pub segment: Payload,
     pub safety: Safety,
+    /// A `Fenced` append is also refused unless this holder has the claim on this key of [`SharedReads`].
+    pub claim: Option<Digest>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,6 +9,7 @@ use sqlparser::ast::{Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgum
 
 use super::typing::{self, ANY_DECIMAL, converted};
 use super::{Binder, read, span_of, unsupported};
+use crate::aggregate::Aggregate;
 use crate::exact::Rounding;
 use crate::library;
 use crate::reference::Namespace;
@@ -42,6 +43,7 @@ const OWN: &[(&str, RangeInclusive<usize>)] = &[
     ("parse_json", 1..=1),
     ("random", 0..=0),
     ("round", 1..=2),
+    ("row_count", 0..=0),
     ("sys", 1..=1),
     ("to_json", 1..=1),
     ("today", 0..=0),
@@ -50,12 +52,12 @@ const OWN: &[(&str, RangeInclusive<usize>)] = &[
     ("var", 1..=1),
 ];
 
-const AGGREGATES: [&str; 10] =
-    ["sum", "avg", "count", "min", "max", "median", "first", "last", "string_agg", "array_agg"];
-
 impl Binder<'_> {
     pub(super) fn function(&mut self, function: &Function) -> Result<Term> {
         let (name, span) = (function.name.to_string().to_lowercase(), span_of(&function.name));
+        if let Some(aggregate) = Aggregate::named(&name) {
+            return self.aggregate(aggregate, function);
+        }
         if !OWN.iter().any(|(own, _)| *own == name) && !library::has(&name) {
             return Err(unknown_function(&name).spanning(span));
         }
@@ -93,6 +95,10 @@ impl Binder<'_> {
             "param" => self.parameter(Namespace::Param, &args[0], span),
             "sys" => self.parameter(Namespace::Sys, &args[0], span),
             "var" => self.parameter(Namespace::Variable, &args[0], span),
+            "row_count" => {
+                let count = crate::locals::row_count(self.scope.parameters).map_err(|error| error.spanning(span.clone()))?;
+                term(Op::Read(count), args, Type::Integer)
+            }
             "now" | "current_timestamp" => term(Op::Now, args, Type::Timestamp),
             "today" | "current_date" => Ok(converted(term(Op::Now, args, Type::Timestamp)?, Type::Date)),
             "random" => term(Op::Random, args, Type::Float),
@@ -172,7 +178,7 @@ fn quoted_name(name: &Term) -> Result<&str> {
     })
 }
 
-fn wrong_count(name: &str, takes: &RangeInclusive<usize>, given: usize) -> Error {
+pub(super) fn wrong_count(name: &str, takes: &RangeInclusive<usize>, given: usize) -> Error {
     let wanted = match (*takes.start(), *takes.end()) {
         (1, 1) => "1 argument".to_owned(),
         (least, MANY) => format!("{least} or more arguments"),
@@ -186,11 +192,7 @@ fn wrong_count(name: &str, takes: &RangeInclusive<usize>, given: usize) -> Error
 
 fn unknown_function(name: &str) -> Error {
     let shown = name.to_uppercase();
-    if AGGREGATES.contains(&name) {
-        return Error::new(Code::InvalidExpression, format!("{shown} works on many rows, and an expression sees one"))
-            .mend("within a row, use `+`, GREATEST or LEAST");
-    }
-    let known: Vec<&str> = OWN.iter().map(|(own, _)| *own).chain(library::names()).collect();
+    let known: Vec<&str> = OWN.iter().map(|(own, _)| *own).chain(library::names()).chain(Aggregate::names()).collect();
     let mend = match (name, nearest(name, &known)) {
         ("year" | "month" | "day" | "hour" | "minute" | "second", _) => format!("write `EXTRACT({name} FROM x)`"),
         (_, Some(near)) => format!("did you mean `{}`?", near.to_uppercase()),

@@ -1,5 +1,6 @@
 //! From SQL's syntax tree to terms.
 
+mod aggregates;
 mod forms;
 mod functions;
 mod names;
@@ -13,12 +14,13 @@ use sqlparser::ast::{BinaryOperator, CaseWhen, Expr, InTarget, Spanned, UnaryOpe
 
 pub use self::names::read;
 use crate::Scope;
+use crate::aggregate::Aggregates;
 use crate::syntax::{self, bytes};
 use crate::term::{Arithmetic, Comparison, Joining, Op, Term, balanced, covering, union};
 
 /// The term of an expression, and its warnings.
-pub fn bind(text: &str, scope: &Scope) -> Result<(Term, Vec<Error>)> {
-    let mut binder = Binder { text, scope, depth: 0, warnings: Vec::new() };
+pub fn bind(text: &str, scope: &Scope, aggregates: Option<&mut Aggregates>) -> Result<(Term, Vec<Error>)> {
+    let mut binder = Binder::new(text, scope, aggregates);
     match binder.term(&syntax::parse(text, scope.limits)?) {
         Ok(term) => Ok((term, binder.warnings)),
         Err(error) => {
@@ -33,9 +35,15 @@ struct Binder<'a> {
     scope: &'a Scope<'a>,
     depth: usize,
     warnings: Vec<Error>,
+    /// Where aggregates may be called.
+    aggregates: Option<&'a mut Aggregates>,
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    fn new(text: &'a str, scope: &'a Scope, aggregates: Option<&'a mut Aggregates>) -> Self {
+        Self { text, scope, depth: 0, warnings: Vec::new(), aggregates }
+    }
+
     #[recursive::recursive]
     fn term(&mut self, expr: &Expr) -> Result<Term> {
         if self.depth > self.scope.limits.nesting {

@@ -8,7 +8,7 @@ use rowcrew_rows::json::{JsonPath, Step};
 use sqlparser::ast::{AccessExpr, Expr, Ident, Subscript};
 
 use super::{Binder, span_of, unsupported};
-use crate::Scope;
+use crate::{Scope, locals};
 use crate::reference::{Namespace, Origin, type_inside};
 use crate::syntax::bytes;
 use crate::term::{Op, Term, balanced, covering, union};
@@ -16,8 +16,13 @@ use crate::term::{Op, Term, balanced, covering, union};
 /// Reads a column or a parameter.
 pub fn read(space: Namespace, name: &str, span: Range<usize>, scope: &Scope) -> Result<Term> {
     let (origin, ty) = Origin::resolve(space, name, scope).map_err(|error| error.spanning(span.clone()))?;
-    let lookalike =
-        if let Origin::Column(index) = origin { scope.schema.columns[index].lookalike.clone() } else { None };
+    let lookalike = match origin {
+        Origin::Column(index) => scope.schema.columns[index].lookalike.clone(),
+        Origin::Local(owner, at) => {
+            locals::frame(scope.parameters, owner).and_then(|frame| frame.schema.columns[at].lookalike.clone())
+        }
+        _ => None,
+    };
     Ok(Term { lookalike, ..Term::new(Op::Read(origin), Vec::new(), ty, span) })
 }
 
@@ -29,15 +34,21 @@ impl Binder<'_> {
         let span = |count: usize| bytes(words[0].span.union(&words[count - 1].span));
         let known = (1..=words.len()).rev().find(|count| Namespace::Column.knows(&joined(*count), self.scope));
         let is_bare = known.is_none() && words[0].quote_style.is_none();
-        let space = match words[0].value.to_lowercase().as_str() {
-            "current_date" | "current_timestamp" if is_bare && words.len() == 1 => {
+        let may_be_item = words.len() > 1 && words[0].quote_style.is_none() && known.is_none_or(|count| count == 1);
+        let item = locals::item_named(&words[0].value, self.scope.parameters).filter(|_| may_be_item);
+        let (mut term, count) = match (words[0].value.to_lowercase().as_str(), item) {
+            (_, Some(owner)) => (read(Namespace::Item(owner), &words[1].value, span(2), self.scope)?, 2),
+            ("current_date" | "current_timestamp", _) if is_bare && words.len() == 1 => {
                 return self.call(&words[0].value.to_lowercase(), Vec::new(), span(1));
             }
-            "item" if is_bare && words.len() > 1 && self.scope.schema.absent.is_none() => Namespace::Item,
-            _ => Namespace::Column,
+            ("item", _) if is_bare && words.len() > 1 && self.scope.schema.absent.is_none() => {
+                return Err(locals::no_item(self.scope.parameters).spanning(span(1)));
+            }
+            _ => {
+                let count = known.unwrap_or(1);
+                (read(Namespace::Column, &joined(count), span(count), self.scope)?, count)
+            }
         };
-        let count = known.unwrap_or(1);
-        let mut term = read(space, &joined(count), span(count), self.scope)?;
         for field in &words[count..] {
             term = self.step(term, Step::Field(field.value.clone()), bytes(field.span))?;
         }

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::journal::Reply;
 use rowcrew_contract::{Error, Result};
-use rowcrew_rows::{Chunk, Column, Survey};
+use rowcrew_rows::{Chunk, Column, Parameters, Survey};
 
 use super::{Output, RunContext};
 
@@ -20,7 +20,7 @@ pub trait Calling: Send + Sync {
     /// Reads secrets and certificates, and sends nothing. A worker keeps the caller for the run, with its sockets.
     fn connect(&self, context: &RunContext) -> Result<Arc<dyn Caller>>;
 
-    /// Turns the calls' ends into rows; `ends` cover `input` in order. If the node `learns`, its main port has the
+    /// Turns the calls' ends into rows; `ends` cover `input` in order. If the node `learns`, its first port has the
     /// columns of `unsettled` instead of its own, and there is a survey.
     fn finish(&self, context: &RunContext, input: &Chunk, ends: &[CallEnd]) -> Result<(Output, Option<Survey>)>;
 
@@ -71,6 +71,9 @@ pub struct OriginLimits {
 }
 
 pub trait Caller: Send + Sync {
+    /// The same caller, with its sockets, for another iteration of a Loop.
+    fn with_parameters(&self, parameters: &Parameters) -> Arc<dyn Caller>;
+
     /// Looks up the chunk's values, for requests that are then made one at a time as slots come free.
     fn requests(self: Arc<Self>, input: &Chunk) -> Result<Box<dyn Requests>>;
 

@@ -3,6 +3,7 @@
 mod bind;
 mod calling;
 mod gathering;
+mod steering;
 mod work;
 
 pub use bind::*;
@@ -12,6 +13,7 @@ use rowcrew_contract::run::Glance;
 use rowcrew_contract::{Limits, Result};
 use rowcrew_pipeline::Settings;
 use rowcrew_rows::Parameters;
+pub use steering::*;
 pub use work::*;
 
 pub const MAIN_PORT: &str = "out";
@@ -68,6 +70,21 @@ pub trait Node: Send + Sync {
     /// How the rows of its data ports get their positions.
     fn placing(&self) -> Placing {
         Placing::Kept
+    }
+
+    /// The input columns that it may overwrite.
+    fn replaces(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// For a node that runs others.
+    fn steering(&self) -> Option<Steering<'_>> {
+        None
+    }
+
+    /// How many lines it may write to a run's log.
+    fn most_log_lines(&self) -> u64 {
+        0
     }
 
     /// Whether `on_error` defaults to `continue`.

@@ -7,10 +7,11 @@ use bytes::Bytes;
 use rowcrew_connectors::files::Destination;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folder, Secrets};
+use rowcrew_contract::run::Level;
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_rows::{Chunk, Parameters, RowFailure, Survey};
 
-use super::{Buffering, Calling, Gathering};
+use super::{Buffering, Calling, Gathering, Ruling};
 
 #[derive(Clone)]
 pub enum Work {
@@ -20,6 +21,9 @@ pub enum Work {
     Writing(Arc<dyn Writing>),
     Gathering(Arc<dyn Gathering>),
     Buffering(Arc<dyn Buffering>),
+    Ruling(Arc<dyn Ruling>),
+    /// The runtime runs other nodes in its place, as its [`super::Steering`] says.
+    Steering,
 }
 
 /// What a running node may use.
@@ -42,6 +46,17 @@ pub struct Output {
     /// By ascending input row, one for a row at most.
     pub failures: Vec<RowFailure>,
     pub warnings: Vec<Error>,
+    /// Lines for the run log, of which the run keeps the node's first `most_log_lines`.
+    pub log: Vec<(Level, String)>,
+    /// Rows that were found in a cache, and rows that were not.
+    pub cache: (u64, u64),
+}
+
+impl Output {
+    /// The input as it is, on one port.
+    pub fn same(input: &Chunk) -> Self {
+        Self { ports: vec![Emitted { columns: input.columns.clone(), parents: Parents::Same }], ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -64,6 +79,11 @@ pub enum Parents {
 /// Each row's result follows from that row alone.
 pub trait RowWise: Send + Sync {
     fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output>;
+
+    /// It never waits, and takes microseconds on a few rows. A Loop then spares it a thread of its own.
+    fn is_quick(&self) -> bool {
+        true
+    }
 }
 
 /// A source. It is cut into slices, which any worker can then survey or read.
@@ -117,6 +137,12 @@ pub trait Writing: Send + Sync {
     /// The files that it may write.
     fn destination(&self, _parameters: &Parameters) -> Result<Option<Destination>> {
         Ok(None)
+    }
+
+    /// Names what it writes to, as far as items, variables and bindings decide that. In a Loop, the rows of all
+    /// iterations that have one target are published together, and an error fails the iteration.
+    fn target(&self, _parameters: &Parameters) -> Result<String> {
+        Ok(String::new())
     }
 
     /// The bytes are stored, so they have a version. Failed rows are left out of them.

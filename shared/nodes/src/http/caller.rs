@@ -16,13 +16,12 @@ use super::retry::{Policy, pause};
 use super::rules::Rules;
 use crate::{Caller, Hops, Judgement, Request, Requests, RunContext, Verdict};
 
+#[derive(Clone)]
 struct HttpCaller {
-    session: Session,
+    session: Arc<Session>,
     policy: Policy,
     rules: Arc<Rules>,
     parameters: Parameters,
-    /// Of the run and the node. A resume keeps both, and so the idempotency keys.
-    site: Digest,
 }
 
 struct HttpRequests {
@@ -44,16 +43,20 @@ impl Calls {
             limits: context.limits,
         };
         Ok(Arc::new(HttpCaller {
-            session: Session::open(self.template.clone(), &access)?,
+            session: Arc::new(Session::open(self.template.clone(), &access)?),
             policy: self.policy,
             rules: self.rules.clone(),
             parameters: context.parameters.clone(),
-            site: Digest::of_all([&context.run.id, &context.node]),
+            
         }))
     }
 }
 
 impl Caller for HttpCaller {
+    fn with_parameters(&self, parameters: &Parameters) -> Arc<dyn Caller> {
+        Arc::new(Self { parameters: parameters.clone(), ..self.clone() })
+    }
+
     fn requests(self: Arc<Self>, input: &Chunk) -> Result<Box<dyn Requests>> {
         let values = self.session.values(input, &self.parameters)?;
         Ok(Box::new(HttpRequests { caller: self, values }))
@@ -71,7 +74,7 @@ impl Caller for HttpCaller {
 
 impl Requests for HttpRequests {
     fn request(&self, rows: Range<usize>) -> Result<Box<dyn Request>> {
-        let prepared = self.caller.session.prepare(&self.values, rows, self.caller.site)?;
+        let prepared = self.caller.session.prepare(&self.values, rows, self.caller.parameters.seed)?;
         Ok(Box::new(HttpRequest { caller: self.caller.clone(), prepared }))
     }
 }

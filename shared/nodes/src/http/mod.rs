@@ -42,8 +42,10 @@ pub struct CallSettings {
     /// Statuses that mean no records, and are no failure, such as `[404]`.
     pub empty_on: Option<OneOrMany<u16>>,
     /// A condition over `status`, `headers` and `body`. A successful answer that meets it fails its row.
+    #[schemars(extend("x-text" = "condition"))]
     pub fail_when: Option<Condition>,
     /// A condition over `status`, `headers` and `body`. An answer that meets it is tried again, even for a write.
+    #[schemars(extend("x-text" = "condition"))]
     pub retry_when: Option<Condition>,
 }
 

@@ -12,6 +12,7 @@ use serde::Deserialize;
 pub struct SourceSettings {
     /// The file to read, relative to the pipeline file. A glob such as `orders/*.csv` reads its files in order of
     /// name, and unites their columns by name. It may read params, as in `{{param.day}}.csv`.
+    #[schemars(extend("x-text" = "template"))]
     pub path: Option<String>,
     /// Rows written here, in place of a file: a list of mappings.
     pub rows: Option<Vec<IndexMap<String, Literal>>>,

@@ -13,8 +13,7 @@ mod survey;
 
 use serde_json::value::RawValue;
 
-pub use builder::Builder;
-pub(crate) use builder::append_text;
+pub use builder::{Builder, append_text};
 pub(crate) use format::TimeFormat;
 pub(crate) use point::Point;
 pub use reader::Reader;
@@ -28,6 +27,8 @@ pub enum Cell<'a> {
     /// Of a text file, where a value's spelling is all that tells its type. An empty one is null.
     Text(&'a str),
     Json(&'a RawValue),
+    /// Of a format that has types: the value as Rowcrew writes it. A timestamp with no `Z` is a local one.
+    Typed(crate::Type, &'a str),
 }
 
 impl Cell<'_> {
@@ -37,6 +38,7 @@ impl Cell<'_> {
             Self::Null => true,
             Self::Text(text) => text.is_empty(),
             Self::Json(value) => value.get() == "null",
+            Self::Typed(..) => false,
         }
     }
 }

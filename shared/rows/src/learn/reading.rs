@@ -39,7 +39,8 @@ pub enum Misfit {
 pub fn spelt(cell: Cell<'_>, point: Point) -> Option<(Cow<'_, str>, Point)> {
     match cell {
         Cell::Null => None,
-        Cell::Text(text) => Some((text.into(), point)),
+        Cell::Text(text) | Cell::Typed(Type::Text, text) => Some((text.into(), point)),
+        Cell::Typed(_, text) => Some((text.into(), Point::Dot)),
         Cell::Json(value) if json::kind(value) == Kind::String => Some((json::string(value)?, point)),
         Cell::Json(value) => Some((value.get().into(), Point::Dot)),
     }
@@ -68,8 +69,10 @@ impl Reading {
         match cell {
             Cell::Null => out.push_str("null"),
             Cell::Json(value) => json::compact(value, out),
-            Cell::Text(text) if !is_declared => json::write_string(text, out),
-            Cell::Text(text) => match json::validate(text, &self.limits) {
+            Cell::Text(text) | Cell::Typed(Type::Text, text) if !is_declared => json::write_string(text, out),
+            Cell::Typed(Type::Date | Type::Timestamp, text) => json::write_string(text, out),
+            Cell::Typed(Type::Float, text @ ("NaN" | "Infinity" | "-Infinity")) => json::write_string(text, out),
+            Cell::Text(text) | Cell::Typed(_, text) => match json::validate(text, &self.limits) {
                 Ok(value) => json::compact(value, out),
                 Err(error) if error.code == rowcrew_contract::Code::LimitExceeded => return Err(Misfit::TooDeep),
                 Err(_) => return Err(Misfit::Spelling),
@@ -102,6 +105,7 @@ impl Reading {
     pub(super) fn date(&self, cell: Cell<'_>) -> Result<i32, Misfit> {
         let (text, _) = spelt(cell, Point::Dot).ok_or(Misfit::Spelling)?;
         let days = match (&self.format, self.spelling) {
+            _ if is_moment(cell) => parse::date(&text),
             (Some(format), _) => {
                 let midnight = format.read(&text).filter(|moment| moment.clock % MICROS_A_DAY == 0);
                 midnight.map(|moment| (moment.clock / MICROS_A_DAY) as i32)
@@ -114,7 +118,8 @@ impl Reading {
 
     pub(super) fn timestamp(&self, cell: Cell<'_>) -> Result<i64, Misfit> {
         let (text, _) = spelt(cell, Point::Dot).ok_or(Misfit::Spelling)?;
-        let moment = self.format.as_ref().map_or_else(|| Moment::parse(&text), |format| format.read(&text));
+        let format = self.format.as_ref().filter(|_| !is_moment(cell));
+        let moment = format.map_or_else(|| Moment::parse(&text), |format| format.read(&text));
         let Moment { clock, offset } = moment.ok_or(Misfit::Spelling)?;
         let (None, Some(zone)) = (offset, self.zone) else { return Ok(clock - offset.unwrap_or(0)) };
         let local = DateTime::from_timestamp_micros(clock).ok_or(Misfit::Spelling)?.naive_utc();
@@ -134,6 +139,11 @@ impl Reading {
             if is_number { Misfit::Digits } else { Misfit::Spelling }
         })
     }
+}
+
+/// It is a date or a time already, so no spelling applies to it.
+fn is_moment(cell: Cell<'_>) -> bool {
+    matches!(cell, Cell::Typed(Type::Date | Type::Timestamp, _))
 }
 
 /// Whether `text` is what `number` gives when it is written with as many digits.

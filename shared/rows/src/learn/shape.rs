@@ -14,6 +14,11 @@ pub enum Shape {
     Number(Digits),
     Date,
     Timestamp,
+    Float,
+    /// Dates or timestamps whose type was stated, so that no spelling is lost where they mix.
+    Moments {
+        have_times: bool,
+    },
     /// JSON strings.
     Strings,
     /// Nothing narrower than the source's own form holds them: text, or JSON.
@@ -51,6 +56,22 @@ impl Shape {
         }
     }
 
+    /// Of values whose type is stated. `Any` for text and JSON.
+    pub fn of_type(ty: Type) -> Self {
+        let number = |fewest_places, most_places, past_64_bits| {
+            Self::Number(Digits { whole: 0, fewest_places, most_places, past_64_bits })
+        };
+        match ty {
+            Type::Pending | Type::Null => Self::Empty,
+            Type::Boolean => Self::Boolean,
+            Type::Integer => number(0, 0, false),
+            Type::Decimal { scale, fixed } => number(if fixed { scale } else { 0 }, scale, true),
+            Type::Float => Self::Float,
+            Type::Date | Type::Timestamp => Self::Moments { have_times: ty == Type::Timestamp },
+            Type::Text | Type::Json => Self::Any,
+        }
+    }
+
     #[inline]
     pub fn of_number(text: &str) -> Self {
         Digits::of(text).map_or(Self::Any, Self::Number)
@@ -62,6 +83,8 @@ impl Shape {
             (Self::Number(one), Self::Number(other)) => one.join(other).map_or(Self::Any, Self::Number),
             (Self::Empty, only) | (only, Self::Empty) => only,
             _ if self == other => self,
+            (Self::Float, Self::Number(_)) | (Self::Number(_), Self::Float) => Self::Float,
+            (Self::Moments { .. }, Self::Moments { .. }) => Self::Moments { have_times: true },
             _ => Self::Any,
         }
     }
@@ -75,8 +98,9 @@ impl Shape {
             Self::Number(Digits { fewest_places, most_places, .. }) => {
                 Type::Decimal { scale: most_places, fixed: fewest_places == most_places }
             }
-            Self::Date => Type::Date,
-            Self::Timestamp => Type::Timestamp,
+            Self::Float => Type::Float,
+            Self::Date | Self::Moments { have_times: false } => Type::Date,
+            Self::Timestamp | Self::Moments { have_times: true } => Type::Timestamp,
             Self::Strings => Type::Text,
             Self::Any => return None,
         })

@@ -83,7 +83,7 @@ impl Findings {
             (None, _) => Type::Json,
         };
         let lookalike = self.looks.lookalike(name).filter(|_| ty == Type::Text && self.json == Shape::Empty);
-        Column { name: name.into(), ty, lookalike: lookalike.map(Arc::new) }
+        Column { lookalike: lookalike.map(Arc::new), ..Column::new(name, ty) }
     }
 
     fn merge(&mut self, later: &Self, records_before: u64) {
@@ -113,6 +113,11 @@ impl Findings {
         }
         self.text = self.text.join(shape);
         self.grouped &= self.text != Shape::Any;
+    }
+
+    fn see_type(&mut self, ty: Type) {
+        let shape = if ty == Type::Json { &mut self.json } else { &mut self.text };
+        *shape = shape.join(Shape::of_type(ty));
     }
 
     fn see_places(&mut self, (fewest, most): (u8, u8)) {
@@ -164,6 +169,14 @@ impl Surveyor {
         Ok(index)
     }
 
+    /// For a column whose type its source states. Unless it is declared, its values then need not be seen.
+    pub fn state(&mut self, column: usize, ty: Type) {
+        if matches!(self.questions[column], Question::Type) {
+            self.survey.columns[column].see_type(ty);
+            self.questions[column] = Question::Nothing;
+        }
+    }
+
     #[inline]
     pub fn see(&mut self, column: usize, cell: Cell<'_>) {
         if cell.is_null() {
@@ -175,13 +188,21 @@ impl Surveyor {
             (Question::Type, Cell::Json(value)) if findings.json != Shape::Any => {
                 findings.json = findings.json.join(Shape::of_json(value));
             }
+            (Question::Type, Cell::Typed(ty, text)) => {
+                findings.see_type(ty);
+                if ty == Type::Text {
+                    findings.looks.see(text, Shape::of_text(text), &mut self.scratch);
+                }
+            }
             (Question::Scale(point), _) => {
                 let Some((text, point)) = spelt(cell, point) else { return };
                 if let Some((_, places)) = point.plain(&text, &mut self.scratch).and_then(parse::decimal) {
                     findings.see_places((places, places));
                 }
             }
-            (Question::DateSpelling, Cell::Text(text)) => findings.dates.see(text, self.survey.records),
+            (Question::DateSpelling, Cell::Text(text) | Cell::Typed(Type::Text, text)) => {
+                findings.dates.see(text, self.survey.records);
+            }
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use futures::future::join_all;
-use rowcrew_contract::ids::Attempt;
+use rowcrew_contract::ids::{Attempt, Digest};
 use rowcrew_contract::ports::Safety::{Behind, Durable, Fenced};
 use rowcrew_contract::ports::{Append, Page, PageKey};
 use rowcrew_contract::run::Status;
@@ -28,6 +28,42 @@ pub async fn only_the_lease_holder_passes_the_fence(fixture: &impl Fixture) {
     assert!(one.append(&first, segment("outcome", Durable)).await.unwrap());
     let segments = vec![inline("intent"), inline("outcome")];
     assert_eq!(one.pages(&key, "pay", None).await.unwrap(), [Page { first: bytes("a"), last: bytes("b"), segments }]);
+}
+
+pub async fn a_fenced_append_needs_the_claim_that_it_names(fixture: &impl Fixture) {
+    let (one, other, key) = (fixture.holder().await, fixture.holder().await, key("r"));
+    let page = page(&attempt(&key, 0, 1), "a", "b");
+    let append = async |claim, safety| {
+        one.append(&page, Append { claim: Some(Digest(claim)), ..segment("", safety) }).await.unwrap()
+    };
+    begin(&one, &key, 1).await;
+    for (holder, claim) in [(&one, 1), (&other, 2), (&one, 3), (&one, 4)] {
+        holder.ask(&key, 1, Digest(claim), TERM).await.unwrap();
+    }
+    assert!(!append(1, Fenced).await, "the lease is needed too");
+    one.claim(&page.attempt, TERM).await.unwrap();
+    one.abandon(&key, Digest(3)).await.unwrap();
+    other.fill(&key, Digest(4), inline(""), None).await.unwrap();
+    for claim in 1..=5 {
+        assert_eq!(append(claim, Fenced).await, claim == 1, "{claim}");
+    }
+    assert!(append(2, Durable).await);
+    assert_eq!(one.pages(&key, "pay", None).await.unwrap()[0].segments.len(), 2);
+}
+
+pub async fn an_attempt_has_a_page_for_each_first_position(fixture: &impl Fixture) {
+    let (holder, key) = (fixture.holder().await, key("r"));
+    let page = |first, last| page(&attempt(&key, 0, 1), first, last);
+    begin(&holder, &key, 1).await;
+    for (first, last) in [("m", "m"), ("c", "c"), ("x", "x"), ("m", "p")] {
+        holder.append(&page(first, last), segment(last, Behind)).await.unwrap();
+    }
+    holder.compact(&page("x", "x"), bytes("x"), inline("all")).await.unwrap();
+    let expected = [("c", "c", &["c"][..]), ("m", "p", &["m", "p"]), ("x", "x", &["all"])].map(|(first, last, texts)| {
+        Page { first: bytes(first), last: bytes(last), segments: texts.iter().map(|text| inline(text)).collect() }
+    });
+    assert_eq!(holder.pages(&key, "pay", None).await.unwrap(), expected);
+    assert_eq!(holder.pages(&key, "pay", Some((bytes("n"), bytes("o")))).await.unwrap(), expected[1..2]);
 }
 
 pub async fn pages_are_found_by_overlap(fixture: &impl Fixture) {
@@ -69,7 +105,7 @@ pub async fn any_range_finds_just_the_pages_that_overlap_it(fixture: &impl Fixtu
         }
     }
     let all = holder.pages(&key, "pay", None).await.unwrap();
-    assert!(all.len() == 40 && all.is_sorted_by_key(|page| &page.first));
+    assert!(all.len() >= 40 && all.is_sorted_by_key(|page| &page.first));
     for (first, last) in std::iter::repeat_with(range).take(200) {
         let expected: Vec<_> = all.iter().filter(|page| page.first <= last && page.last >= first).cloned().collect();
         assert_eq!(holder.pages(&key, "pay", Some((first, last))).await.unwrap(), expected);
@@ -81,7 +117,7 @@ pub async fn compacting_replaces_and_narrows(fixture: &impl Fixture) {
     begin(&holder, &key, 1).await;
     let [compacted, retried] = [1, 2].map(|number| page(&attempt(&key, 0, number), "a", "z"));
     for page in [&compacted, &retried, &compacted] {
-        holder.append(page, Append { segment: Payload::Blob("part".into()), safety: Behind }).await.unwrap();
+        holder.append(page, Append { segment: Payload::Blob("part".into()), safety: Behind, claim: None }).await.unwrap();
     }
     for _repeat in 0..2 {
         holder.compact(&compacted, bytes("k"), Payload::Blob("all".into())).await.unwrap();

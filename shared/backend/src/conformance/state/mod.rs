@@ -51,6 +51,8 @@ macro_rules! state_suite {
             ]
             $crate::conformance::state::journal: [
                 only_the_lease_holder_passes_the_fence,
+                a_fenced_append_needs_the_claim_that_it_names,
+                an_attempt_has_a_page_for_each_first_position,
                 pages_are_found_by_overlap,
                 any_range_finds_just_the_pages_that_overlap_it,
                 compacting_replaces_and_narrows,
@@ -123,7 +125,7 @@ pub fn page(attempt: &Attempt, first: &str, last: &str) -> PageKey {
 }
 
 pub fn segment(text: &str, safety: Safety) -> Append {
-    Append { segment: inline(text), safety }
+    Append { segment: inline(text), safety, claim: None }
 }
 
 pub fn inline(text: &str) -> Payload {

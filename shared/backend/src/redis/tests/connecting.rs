@@ -101,6 +101,8 @@ fn writing() -> Launch {
         on_failure: OnFailure::Stop,
         max_failed: None,
         content: None,
+        within: None,
+        most_log_lines: 0,
         writes: Some(WritePlan { request: Digest(1), upstream: Digest(2) }),
     });
     launch

@@ -1,5 +1,6 @@
 mod connecting;
 mod faults;
+mod shelves;
 
 use std::collections::BTreeSet;
 

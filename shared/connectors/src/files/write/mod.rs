@@ -81,6 +81,11 @@ impl Target {
         if fresh && !self.replace && folder.exists(&path)? { Err(exists(&path)) } else { Ok(()) }
     }
 
+    /// Its path, with each column standing as it was written.
+    pub fn outline(&self, parameters: &Parameters) -> Result<String> {
+        Ok(Path::new(&self.path, parameters)?.outline())
+    }
+
     pub fn destination(&self, parameters: &Parameters) -> Result<Destination> {
         Ok(Destination { texts: Path::new(&self.path, parameters)?.around_values(), replace: self.replace })
     }

@@ -15,14 +15,18 @@ pub struct RequestSettings {
     /// A template that is added to `base_url`, such as `score/${id}`. Each value is encoded, and stays in its
     /// segment. A path that is one reference and nothing else is taken as a URL or a relative path.
     #[serde(default)]
+    #[schemars(extend("x-text" = "template"))]
     pub path: String,
     /// Query parameters, each a template or a list of them. A null value leaves its parameter out.
     #[serde(default)]
+    #[schemars(extend("x-text" = "template"))]
     pub query: IndexMap<String, Literal>,
     /// Headers, each a template. They replace the connection's of the same name. A null value leaves its header out.
     #[serde(default)]
+    #[schemars(extend("x-text" = "template"))]
     pub headers: IndexMap<String, Secret>,
     /// What to send: a template, or for JSON and forms a mapping of templates.
+    #[schemars(extend("x-text" = "template"))]
     pub body: Option<Literal>,
     /// How values are escaped in `body`, and its `Content-Type`. The default is `json`.
     pub body_format: Option<BodyFormat>,

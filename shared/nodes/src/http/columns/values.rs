@@ -57,7 +57,7 @@ impl AnswerColumns {
         let emitted = Emitted { columns, parents: rows.map_or(Parents::Same, Parents::Expansion) };
         let warnings = notes.warnings();
         let failures = notes.failures.into_iter().map(|(row, error)| RowFailure { row, error }).collect();
-        Ok((Output { ports: vec![emitted], failures, warnings }, survey))
+        Ok((Output { ports: vec![emitted], failures, warnings, ..Output::default() }, survey))
     }
 
     /// The final columns, from the unsettled ones.

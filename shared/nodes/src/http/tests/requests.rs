@@ -137,7 +137,7 @@ async fn digests_cover_the_request_and_no_credential() {
     let server = Server::ok().await;
     let digests = async |connection: &str, node: &str, secret: &str, region: &str| {
         let mut rig = Rig::new(&server.url, connection).secret("k", secret);
-        rig.context.parameters.params["region"] = Scalar::text(region);
+        std::sync::Arc::make_mut(&mut rig.context.parameters.params)["region"] = Scalar::text(region);
         let node = format!("write, path: 'a/{{{{param.region}}}}', body: ['${{id}}', '{{{{secret.k}}}}'], {node}");
         let calls = rig.run(&node, &ids(2)).await.digests;
         assert_ne!(calls[0], calls[1]);

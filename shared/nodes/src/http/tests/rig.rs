@@ -84,7 +84,7 @@ impl Rig {
         let context = RunContext {
             run: RunKey { project, id: "run-1".into() },
             node: "call".into(),
-            parameters: Parameters { params: [("region".into(), Scalar::text("e u"))].into(), ..Parameters::default() },
+            parameters: Parameters { params: std::sync::Arc::new([("region".into(), Scalar::text("e u"))].into()), ..Parameters::default() },
             limits: Limits::default(),
             folder: Arc::new(LocalFolder::new(folder.path())),
             secrets: Arc::new(LocalSecrets::new(Some(folder.path().into()))),

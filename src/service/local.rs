@@ -7,6 +7,7 @@ use std::time::Duration;
 use chrono::Utc;
 use futures::{FutureExt, StreamExt, stream};
 use rowcrew_backend::{LocalFolders, LocalSecrets, ReadOnlyShelves};
+use rowcrew_connectors::access::Access;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folders, Ports, Secrets};
 use rowcrew_contract::run::{Preview, Run, Submission};
@@ -48,6 +49,13 @@ impl Local {
         let (key, mut submission) = (self.fresh_key(), self.submission(order, preview)?);
         let folder = self.folders.of(&key, &submission)?;
         rowcrew_plan::preflight(&mut submission, &key, Utc::now(), &folder, &self.secrets, false)
+    }
+
+    /// Does `work` with the pipeline's files and secrets.
+    pub fn with_access<T>(&self, order: &Order, work: impl FnOnce(&Access) -> T) -> Result<T> {
+        let (key, submission) = (self.fresh_key(), self.submission(order, None)?);
+        let (folder, account) = (self.folders.of(&key, &submission)?, &key.project.account);
+        Ok(work(&Access { account, secrets: &*self.secrets, folder: &*folder, limits: submission.limits }))
     }
 
     /// A run that is kept in memory. It shares the APIs' limits with the state folder's runs, and reads their cache.

@@ -1,6 +1,8 @@
 //! The connection that all of a holder's commands share, and what happens when it breaks.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use deadpool_redis::redis::aio::MultiplexedConnection;
@@ -27,6 +29,7 @@ pub struct Link {
     /// Of one connection, which it checks and replaces. Commands go around it, side by side.
     pool: Pool,
     shared: Mutex<Option<Arc<MultiplexedConnection>>>,
+    is_away: AtomicBool,
 }
 
 impl Link {
@@ -41,7 +44,7 @@ impl Link {
         let manager = Manager::new_with_config(server, config).map_err(|_| invalid_url())?;
         let pool = Pool::builder(manager).max_size(1).runtime(Runtime::Tokio1).recycle_timeout(Some(PING_PATIENCE));
         let pool = pool.build().map_err(Error::internal)?;
-        Ok(Self { address, setting, password, outage, pool, shared: Mutex::default() })
+        Ok(Self { address, setting, password, outage, pool, shared: Mutex::default(), is_away: false.into() })
     }
 
     /// It tries once: a server that was never there is no outage.
@@ -63,8 +66,16 @@ impl Link {
         loop {
             let error = match self.try_once(&command, patience).await {
                 Err(error) if may_pass(&error) => error,
-                answer => return Ok(answer),
+                answer => {
+                    if self.is_away.swap(false, Relaxed) {
+                        tracing::info!("Redis at {} is back", self.address);
+                    }
+                    return Ok(answer);
+                }
             };
+            if !self.is_away.swap(true, Relaxed) {
+                tracing::warn!("{}", self.explain("waiting for", &error).cause);
+            }
             let left = self.outage.saturating_sub(began.elapsed());
             if left.is_zero() {
                 return Err(self.explain(&format!("waited {:?} in vain for", self.outage), &error));
@@ -78,7 +89,11 @@ impl Link {
     }
 
     /// Waits out a silence for `patience`, and a refusal not at all. A connection that broke unseen is replaced once.
-    pub async fn send_within<T, F>(&self, command: impl Fn(MultiplexedConnection) -> F, patience: Duration) -> RedisResult<T>
+    pub async fn send_within<T, F>(
+        &self,
+        command: impl Fn(MultiplexedConnection) -> F,
+        patience: Duration,
+    ) -> RedisResult<T>
     where
         F: Future<Output = RedisResult<T>>,
     {
@@ -104,7 +119,9 @@ impl Link {
             (ErrorKind::AuthenticationFailed, _) | (_, Some("NOAUTH" | "WRONGPASS" | "NOPERM")) => {
                 format!("check the user and the password in {setting}")
             }
-            (_, Some("OOM")) => "raise Redis's `maxmemory`, or keep ended runs and cached values for less long".to_owned(),
+            (_, Some("OOM")) => {
+                "raise Redis's `maxmemory`, or keep ended runs and cached values for less long".to_owned()
+            }
             _ if reason.contains("certificate") => {
                 format!("check the host in {setting}; for a private authority, name its certificate in SSL_CERT_FILE")
             }

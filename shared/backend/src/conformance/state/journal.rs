@@ -59,9 +59,12 @@ pub async fn an_attempt_has_a_page_for_each_first_position(fixture: &impl Fixtur
         holder.append(&page(first, last), segment(last, Behind)).await.unwrap();
     }
     holder.compact(&page("x", "x"), bytes("x"), inline("all")).await.unwrap();
-    let expected = [("c", "c", &["c"][..]), ("m", "p", &["m", "p"]), ("x", "x", &["all"])].map(|(first, last, texts)| {
-        Page { first: bytes(first), last: bytes(last), segments: texts.iter().map(|text| inline(text)).collect() }
-    });
+    let expected =
+        [("c", "c", &["c"][..]), ("m", "p", &["m", "p"]), ("x", "x", &["all"])].map(|(first, last, texts)| Page {
+            first: bytes(first),
+            last: bytes(last),
+            segments: texts.iter().map(|text| inline(text)).collect(),
+        });
     assert_eq!(holder.pages(&key, "pay", None).await.unwrap(), expected);
     assert_eq!(holder.pages(&key, "pay", Some((bytes("n"), bytes("o")))).await.unwrap(), expected[1..2]);
 }
@@ -117,7 +120,10 @@ pub async fn compacting_replaces_and_narrows(fixture: &impl Fixture) {
     begin(&holder, &key, 1).await;
     let [compacted, retried] = [1, 2].map(|number| page(&attempt(&key, 0, number), "a", "z"));
     for page in [&compacted, &retried, &compacted] {
-        holder.append(page, Append { segment: Payload::Blob("part".into()), safety: Behind, claim: None }).await.unwrap();
+        holder
+            .append(page, Append { segment: Payload::Blob("part".into()), safety: Behind, claim: None })
+            .await
+            .unwrap();
     }
     for _repeat in 0..2 {
         holder.compact(&compacted, bytes("k"), Payload::Blob("all".into())).await.unwrap();

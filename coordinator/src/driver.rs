@@ -155,6 +155,7 @@ impl Driver {
         self.scheduler.describe(&mut self.run);
         self.run.unknown = self.coordinator.find_unknown(&self.run, &self.launch).await?;
         self.run.ended_at = Some(Utc::now());
+        self.hold_back_watermarks().await?;
         for (name, node) in &self.run.nodes {
             let counts = node.counts;
             let message = format!("{} rows in, {} out, {} failed", counts.rows_in, counts.rows_out, counts.rows_failed);
@@ -171,6 +172,16 @@ impl Driver {
         self.commit(Commit { run: Some(self.run.clone()), tasks: effects.records, log }).await?;
         self.progress.send_replace(self.run.clone());
         Ok(self.run)
+    }
+
+    /// A run that began later may have got further, and a mark never goes back.
+    async fn hold_back_watermarks(&mut self) -> Result<()> {
+        let Run { key, pipeline, watermarks, .. } = &mut self.run;
+        if !watermarks.is_empty() {
+            let stored = self.coordinator.ports.state.watermarks(&key.project, pipeline).await?;
+            watermarks.retain(|node, mark| stored.get(node).is_none_or(|stored| mark.supersedes(stored)));
+        }
+        Ok(())
     }
 
     async fn commit(&mut self, commit: Commit) -> Result<()> {

@@ -12,7 +12,10 @@ impl Coordinator {
     /// Runs preflight, and stores the run if it passes. Nothing is published until the driver drives.
     pub async fn start(&self, key: RunKey, submission: Submission) -> Result<Driver, Findings> {
         let started_at = Utc::now();
-        let (submission, checked) = self.check(&key, submission, started_at).await?;
+        let (mut submission, checked) = self.check(&key, submission, started_at).await?;
+        if submission.preview.is_none() {
+            submission.watermarks = self.ports.state.watermarks(&key.project, &checked.program.name).await?;
+        }
         let resumption = Resumption { generation: 1, ..Resumption::default() };
         let graph = rowcrew_plan::graph(&checked.program, &checked.binding, &resumption)?;
         let launch = Launch { generation: 1, started_at, submission, graph, history: History::default() };

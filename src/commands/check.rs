@@ -8,6 +8,7 @@ use rowcrew_nodes::MAIN_PORT;
 use rowcrew_plan::{Checked, Findings, NodeId, Port, PortRef, Resumption};
 use rowcrew_rows::{Schema, Type};
 
+use super::connect;
 use super::order::Pipeline;
 use super::sample::type_name;
 use crate::exit::{Exit, Outcome, Refusal};
@@ -21,6 +22,9 @@ use crate::views::{CheckView, ColumnView, Finding, NodeShape, Shape, StageView};
 pub struct Check {
     #[command(flatten)]
     pipeline: Pipeline,
+    /// Also try each connection from this machine, and say what is wrong with it
+    #[arg(long)]
+    connect: bool,
     /// Print the findings, columns and stages as one JSON object
     #[arg(long)]
     pub json: bool,
@@ -30,28 +34,36 @@ impl Check {
     pub fn execute(&self, settings: &Settings) -> Outcome {
         let order = self.pipeline.order(settings)?;
         let file = &order.file;
-        let checked = Local::new(settings.clone()).check(&order, None).map_err(|findings| file.refusal(findings))?;
+        let local = Local::new(settings.clone());
+        let checked = local.check(&order, None).map_err(|findings| file.refusal(findings))?;
         if !checked.unreadable.is_empty() {
             return Err(file.refusal(Findings { problems: checked.unreadable, warnings: checked.warnings }));
         }
         let first = Resumption { generation: 1, ..Resumption::default() };
         let graph = rowcrew_plan::graph(&checked.program, &checked.binding, &first)?;
         let nodes = checked.program.nodes.iter().enumerate();
+        let (connections, failures) = match self.connect {
+            true => local.with_access(&order, |access| connect::probe(&checked.program.connections, access))?,
+            false => Default::default(),
+        };
         let view = CheckView {
-            ok: true,
-            errors: Vec::new(),
+            ok: failures.is_empty(),
+            errors: placed(&failures, Some(file)),
+            connections,
             warnings: placed(&checked.warnings, Some(file)),
             nodes: nodes.map(|(id, node)| Ok((node.name.clone(), node_shape(&checked, id)?))).collect::<Result<_>>()?,
             stages: graph.stages.iter().enumerate().map(|(id, stage)| stage_view(id, stage)).collect(),
         };
-        file.show(&[], &checked.warnings);
+        file.show(&failures, &checked.warnings);
         if self.json {
             terminal::print_json(&view);
+        } else if !view.connections.is_empty() {
+            terminal::print(connect::table(&view.connections));
         } else {
             let verdict = format!("{} has no errors.", file.path.display());
             terminal::print(format_args!("{}\n\n{}\n\n{verdict}", columns(&view), stages(&view)));
         }
-        Ok(Exit::Success)
+        Ok(if view.ok { Exit::Success } else { Exit::Failed })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cancel;
 mod check;
+mod connect;
 mod demo;
 mod download;
 mod follow;

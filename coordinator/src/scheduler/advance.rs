@@ -68,6 +68,7 @@ impl Scheduler {
         }
         self.note_lines(tally.log, is_news);
         self.skipped.extend(tally.skipped);
+        rowcrew_contract::run::raise(&mut self.watermarks, tally.watermarks);
         let state = &mut self.stages[stage];
         state.cursor = cursor;
         state.rows_released += slot.pieces.iter().map(|piece| piece.rows).sum::<u64>();

@@ -24,7 +24,7 @@ use rowcrew_contract::Error;
 use rowcrew_contract::graph::{Graph, StreamId};
 use rowcrew_contract::ids::{Attempt, Generation, RunKey, StageId, TaskId};
 use rowcrew_contract::ports::Lease;
-use rowcrew_contract::run::{Level, Run, TaskRecord};
+use rowcrew_contract::run::{Level, Run, TaskRecord, Watermarks};
 use rowcrew_contract::task::{Halt, Lane, Part, Report, Task};
 
 use self::stage::StageState;
@@ -51,6 +51,7 @@ pub struct Scheduler {
     /// How many lines each node has written to the log.
     lines_logged: BTreeMap<String, u64>,
     skipped: BTreeSet<String>,
+    watermarks: Watermarks,
     now: Duration,
     effects: Effects,
 }
@@ -115,6 +116,7 @@ impl Scheduler {
             failures: BTreeMap::new(),
             lines_logged: BTreeMap::new(),
             skipped: BTreeSet::new(),
+            watermarks: Watermarks::new(),
             now: Duration::ZERO,
             effects: Effects::default(),
         };

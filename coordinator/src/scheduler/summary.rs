@@ -25,6 +25,7 @@ impl Scheduler {
             (true, Some(_), None) => Status::Cancelled,
         };
         run.halt = self.halt;
+        run.watermarks.clone_from(&self.watermarks);
         run.error = self.error();
         if run.status == Status::Cancelled {
             run.error =

@@ -39,6 +39,9 @@ pub struct RunView {
     /// Writes that may have been processed.
     pub unknown: Vec<Diagnostic>,
     pub nodes: IndexMap<String, NodeView>,
+    /// The server has no worker now. It is told when a run is begun or shown, and not in lists or progress.
+    #[serde(default)]
+    pub waits_for_a_worker: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -131,6 +134,18 @@ pub struct CheckView {
     pub warnings: Vec<Finding>,
     pub nodes: IndexMap<String, NodeShape>,
     pub stages: Vec<StageView>,
+    /// Only with `--connect`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub connections: IndexMap<String, ConnectionView>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ConnectionView {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub ok: bool,
+    /// What answered, or the error's code.
+    pub said: String,
 }
 
 /// A diagnostic with its place in the pipeline file, counted from 1.
@@ -221,6 +236,7 @@ impl From<&Run> for RunView {
             warnings: run.warnings.iter().map(Diagnostic::from).collect(),
             unknown: run.unknown.iter().map(Diagnostic::from).collect(),
             nodes: run.nodes.iter().map(|(name, node)| (name.clone(), NodeView::of(node, status))).collect(),
+            waits_for_a_worker: false,
         }
     }
 }

@@ -75,6 +75,7 @@ codes! {
         SourceChanged "source_changed" "A resume is refused: a source changed, or a request that has sent writes.",
         BudgetSpent "budget_spent" "A node has made its `max_calls`.",
         FileRefused "file_refused" "On a server, a path is neither an upload nor within `DATA_DIRS`.",
+        ReadOnlyDatabase "read_only_database" "On a server, a node would write to an SQLite file that was uploaded.",
         RunNotFound "run_not_found" "The project has no run of that id.",
         KeyNotFound "key_not_found" "The cache has no such key in that namespace.",
         RunLive "run_live" "The run, or another of an `exclusive` pipeline, is still going.",
@@ -99,6 +100,7 @@ codes! {
         PivotTooWide "pivot_too_wide" "A pivot would make more columns than its `max_columns`.",
         PivotDuplicate "pivot_duplicate" "A pivot has two values for one cell, and no `aggregate`.",
         SeveralMatches "several_matches" "A row matches several rows of a lookup whose `matches` is `error`.",
+        ConstraintViolated "constraint_violated" "A database refused rows that break one of its constraints.",
         TooManyFailures "too_many_failures" "More rows failed than `max_failed`.",
     }
     Remote {
@@ -114,6 +116,8 @@ codes! {
         HostKeyRefused "host_key_refused" "An SFTP server's key is not one that the connection trusts.",
         TransferFailed "transfer_failed" "A file server refused to list, read or write, or the transfer broke off.",
         MailRefused "mail_refused" "A mail server refused a mail, its sender or one of its recipients.",
+        TableNotFound "table_not_found" "A table to read does not exist.",
+        DatabaseError "database_error" "A database refused a statement; the message has its words.",
         ConnectionDown "connection_down" "100 calls in a row could not connect or got 401.",
     }
     System {

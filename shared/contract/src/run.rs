@@ -30,6 +30,9 @@ pub struct Run {
     pub unknown: Vec<Error>,
     /// Its chunks and journal are gone, so it cannot be resumed.
     pub purged: bool,
+    /// How far its incremental sources have read.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub watermarks: Watermarks,
 }
 
 impl Run {
@@ -48,6 +51,7 @@ impl Run {
             nodes: IndexMap::new(),
             unknown: Vec::new(),
             purged: false,
+            watermarks: Watermarks::new(),
         }
     }
 }
@@ -166,6 +170,39 @@ pub struct Submission {
     /// The files that were uploaded with it, in the terms of the same adapter. Empty unless a server took it in.
     #[serde(default)]
     pub files: bytes::Bytes,
+    /// Where earlier runs had left its incremental sources when this one began.
+    #[serde(default)]
+    pub watermarks: Watermarks,
+}
+
+/// By node.
+pub type Watermarks = BTreeMap<String, Watermark>;
+
+/// The highest value that an incremental source has read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Watermark {
+    /// Covers the column's name and the setting's `version`. Marks of different scopes have nothing to do with each other.
+    pub scope: Digest,
+    /// The name of its type.
+    pub ty: String,
+    pub value: String,
+    /// The value, in bytes that compare as it does.
+    pub rank: bytes::Bytes,
+}
+
+impl Watermark {
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        self.scope != earlier.scope || self.rank > earlier.rank
+    }
+}
+
+/// Keeps the higher mark of each node.
+pub fn raise(marks: &mut Watermarks, others: Watermarks) {
+    for (node, mark) in others {
+        if marks.get(&node).is_none_or(|earlier| mark.supersedes(earlier)) {
+            marks.insert(node, mark);
+        }
+    }
 }
 
 /// A test run, which skips every write and keeps one node's rows.
@@ -263,6 +300,11 @@ impl Format for Launch {
 
 impl Format for TaskRecord {
     const NAME: &'static str = "task record";
+    const VERSION: u32 = 1;
+}
+
+impl Format for Watermark {
+    const NAME: &'static str = "watermark";
     const VERSION: u32 = 1;
 }
 

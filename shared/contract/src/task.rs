@@ -9,7 +9,7 @@ use crate::Error;
 use crate::format::Format;
 use crate::graph::StreamId;
 use crate::ids::{Attempt, Generation, RunKey};
-use crate::run::{Counts, Level, NodeEnd};
+use crate::run::{Counts, Level, NodeEnd, Watermarks};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -112,6 +112,9 @@ pub struct Tally {
     /// The nodes that a Decision has ruled out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
+    /// The highest values that it read from incremental sources.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub watermarks: Watermarks,
 }
 
 /// Tells every worker at once what their leases would tell them soon.

@@ -32,7 +32,7 @@ pub struct Program {
     pub(crate) run: RunKey,
     pub(crate) chunk_rows: Option<u64>,
     pub(crate) glances: BTreeMap<String, Glance>,
-    pub(crate) connections: Connections,
+    pub connections: Connections,
     /// Covers the params' values and the limits, which any node may depend on.
     pub(crate) ambient: Digest,
     parameters: Parameters,

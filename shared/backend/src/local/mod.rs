@@ -14,7 +14,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use rowcrew_contract::ids::RunKey;
-use rowcrew_contract::ports::{Folder, Folders, NewFile, ReadFile};
+use rowcrew_contract::ports::{DatabaseFile, Folder, Folders, NewFile, ReadFile};
 use rowcrew_contract::run::Submission;
 use rowcrew_contract::{Code, Error, Result};
 
@@ -96,6 +96,15 @@ impl Folder for LocalFolder {
         let target = Target::resolve(&self.base, path)?;
         let guard = self.drafts.guard(&target.nearest_folder);
         Ok(Box::new(LocalFile::start(target, guard)?))
+    }
+
+    fn database(&self, path: &str, writes: bool) -> Result<DatabaseFile> {
+        if !writes || self.exists(path)? {
+            // Closing a handle to it would drop the locks that SQLite holds on it in this process.
+            let found = fs::metadata(self.base.join(path));
+            require_file(path, &found.map_err(|error| Error::io(format_args!("read `{path}`"), &error))?)?;
+        }
+        Ok(DatabaseFile { path: self.base.join(path), is_confined: false })
     }
 }
 

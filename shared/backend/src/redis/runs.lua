@@ -4,6 +4,7 @@
 --   unfinished:<run>  set: the fields of those that are not finished
 --   log:<run>         list
 --   runs:<project>    sorted set: the project's runs, by start
+--   watermarks:<project>/<pipeline>  hash: by node
 --   running           sorted set, by name: the runs that have not ended
 --   kept              sorted set: the runs that are not purged, by last commit, or at 0 if they succeeded
 
@@ -145,6 +146,10 @@ function steps.commit()
       redis.call('ZADD', key('kept'), now, run)
     end
     for _ = 1, take_number() do
+      local pipeline = project_of(run) .. '/' .. redis.call('HGET', key_of('run', run), 'pipeline')
+      redis.call('HSET', key_of('watermarks', pipeline), take(), take())
+    end
+    for _ = 1, take_number() do
       local task, finished, bytes = take(), take_flag(), take()
       if not head.purged then
         redis.call('HSET', key_of('tasks', run), task, bytes)
@@ -186,6 +191,7 @@ function steps.runs()
   return views
 end
 
+function steps.watermarks() return redis.call('HGETALL', key_of('watermarks', take())) end
 function steps.launch() return redis.call('HGET', key_of('run', take()), 'launch') end
 function steps.task_records() return redis.call('HVALS', key_of('tasks', take())) end
 

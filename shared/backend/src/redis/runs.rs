@@ -9,7 +9,7 @@ use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ids::{Digest, Project, RunKey};
 use rowcrew_contract::ports::{Commit, Driving, Epoch, Runs};
-use rowcrew_contract::run::{Launch, LogLine, Run, Status, TaskRecord};
+use rowcrew_contract::run::{Launch, LogLine, Run, Status, TaskRecord, Watermark, Watermarks};
 
 use super::leases::halt_name;
 use super::step::corrupt;
@@ -62,7 +62,12 @@ impl Runs for Redis {
 
     async fn commit(&self, run: &RunKey, epoch: Epoch, commit: Commit) -> Result<bool> {
         let step = self.on_run("commit", run).with((epoch, commit.run.is_some()));
-        let step = commit.run.iter().fold(step, with_record).with(commit.tasks.len());
+        let step = commit.run.iter().fold(step, with_record);
+        let succeeded = commit.run.iter().filter(|run| run.status == Status::Succeeded);
+        let marks: Vec<_> = succeeded.flat_map(|run| &run.watermarks).collect();
+        let step = step.with(marks.len());
+        let step = marks.iter().fold(step, |step, (node, mark)| step.with((node, &mark.encode()[..])));
+        let step = step.with(commit.tasks.len());
         let step = commit.tasks.iter().fold(step, |step, task| {
             step.with((format!("{}-{}", task.stage, task.start), task.finished.is_some(), &task.encode()[..]))
         });
@@ -83,6 +88,12 @@ impl Runs for Redis {
         let Some(last) = most.checked_sub(1) else { return Ok(Vec::new()) };
         let step = self.holder.step(&RUNS, "runs").with((format!("{}/{}", project.account, project.name), index(last)));
         step.send::<Vec<View>>().await?.into_iter().map(read_run).collect()
+    }
+
+    async fn watermarks(&self, project: &Project, pipeline: &str) -> Result<Watermarks> {
+        let step = self.holder.step(&RUNS, "watermarks").with(format!("{}/{}/{pipeline}", project.account, project.name));
+        let marks: Vec<(String, Vec<u8>)> = step.send().await?;
+        marks.into_iter().map(|(node, mark)| Ok((node, Watermark::decode(&mark)?))).collect()
     }
 
     async fn launch(&self, run: &RunKey) -> Result<Option<Launch>> {

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use rowcrew_contract::ports::{Folder, ReadFile};
+use rowcrew_contract::ports::{DatabaseFile, Folder, ReadFile};
 use rowcrew_contract::{Code, Error, Result};
 
 use crate::LocalFolder;
@@ -43,6 +43,12 @@ impl DataDirs {
 
     pub fn open(&self, path: &str) -> Result<Box<dyn ReadFile>> {
         self.disk.open(self.resolve(path)?.to_str().ok_or_else(|| refused(path))?)
+    }
+
+    /// One that is there already: a pipeline makes no new file on the server.
+    pub fn database(&self, path: &str) -> Result<DatabaseFile> {
+        let file = self.disk.database(self.resolve(path)?.to_str().ok_or_else(|| refused(path))?, false)?;
+        Ok(DatabaseFile { is_confined: true, ..file })
     }
 
     /// The path without links, as far as it exists.

@@ -1,13 +1,16 @@
 //! One run's view of its files: what it has written lies over what was uploaded, as it would on one disk.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glob::Pattern;
-use rowcrew_contract::ports::{Folder, NewFile, ReadFile};
+use parking_lot::Mutex;
+use rowcrew_contract::ports::{DatabaseFile, Folder, NewFile, ReadFile};
 use rowcrew_contract::{Code, Error, Result};
+use tempfile::TempDir;
 use tokio::runtime::Handle;
 
 use super::blocks::{Reader, Writer};
@@ -22,6 +25,8 @@ pub struct ShippedFolder {
     pub outputs: Outputs,
     pub data_dirs: Arc<DataDirs>,
     pub runtime: Handle,
+    /// The uploaded databases that have been opened, each in a folder of its own.
+    pub copies: Mutex<BTreeMap<String, TempDir>>,
 }
 
 impl ShippedFolder {
@@ -42,6 +47,23 @@ impl ShippedFolder {
         }
         let found = matching(pattern, uploads.keys().cloned());
         if found.is_empty() { Err(not_uploaded(pattern)) } else { Ok(found) }
+    }
+
+    /// With its write-ahead log, which may hold its latest rows.
+    fn copy_database(&self, path: &str) -> Result<PathBuf> {
+        const NAME: &str = "database";
+        let failed = |error| Error::io(format_args!("copy `{path}` to a temporary folder"), &error);
+        let mut copies = self.copies.lock();
+        if !copies.contains_key(path) {
+            let folder = tempfile::tempdir().map_err(failed)?;
+            let has_log = self.shipment.uploads.contains_key(&format!("{path}-wal"));
+            for ending in [""].into_iter().chain(has_log.then_some("-wal")) {
+                let mut copy = File::create(folder.path().join(format!("{NAME}{ending}"))).map_err(failed)?;
+                io::copy(&mut self.open(&format!("{path}{ending}"))?, &mut copy).map_err(failed)?;
+            }
+            copies.insert(path.to_owned(), folder);
+        }
+        Ok(copies[path].path().join(NAME))
     }
 
     fn output(&self, path: &str) -> Result<Option<OutputFile>> {
@@ -92,6 +114,18 @@ impl Folder for ShippedFolder {
             outputs: self.outputs.clone(),
             runtime: self.runtime.clone(),
         }))
+    }
+
+    fn database(&self, path: &str, writes: bool) -> Result<DatabaseFile> {
+        if Path::new(path).is_absolute() {
+            return self.data_dirs.database(path);
+        }
+        if writes {
+            let cause = format!("`{path}` is uploaded to the server, where it is read-only");
+            let mend = "run without a server, write to PostgreSQL or MySQL, or name a file in the server's DATA_DIRS";
+            return Err(Error::new(Code::ReadOnlyDatabase, cause).mend(mend));
+        }
+        Ok(DatabaseFile { path: self.copy_database(path)?, is_confined: true })
     }
 }
 

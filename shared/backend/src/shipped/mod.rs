@@ -64,6 +64,7 @@ impl Folders for ShippedFolders {
             uploads: Shelf::new(self.blobs.clone(), run.clone()),
             outputs: Outputs::of(self.blobs.clone(), run),
             data_dirs: self.data_dirs.clone(),
+            copies: Default::default(),
             runtime: self.runtime.clone(),
         }))
     }

@@ -12,8 +12,9 @@ use super::holders::Holders;
 use super::store::{Failure, Outcome, Store};
 use crate::state_folder::{DATABASE, HOLDERS, OPENING_LOCK, open_private};
 
-/// Of `schema.sql`. A change there needs a new one, and a migration.
-const VERSION: u32 = 1;
+/// Each leads from one version of the layout to the next. A change is a new one at the end.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("watermarks.sql")];
+const VERSION: u32 = MIGRATIONS.len() as u32;
 
 pub fn in_folder(folder: &Path) -> Result<Store> {
     open_shared(folder).map_err(|failure| failure.explain(folder))
@@ -78,8 +79,8 @@ fn set_up(connection: &Connection) -> Outcome<()> {
         "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL;
          PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY",
     )?;
-    if version == 0 {
-        let schema = include_str!("schema.sql");
+    if version < VERSION {
+        let schema = MIGRATIONS[version as usize..].concat();
         connection.execute_batch(&format!("BEGIN IMMEDIATE; {schema} PRAGMA user_version = {VERSION}; COMMIT"))?;
     }
     connection.set_prepared_statement_cache_capacity(128);

@@ -7,7 +7,7 @@ use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ids::{Digest, Project, RunKey};
 use rowcrew_contract::ports::{Commit, Driving, Epoch, Runs};
-use rowcrew_contract::run::{Launch, LogLine, Run, Status, TaskRecord};
+use rowcrew_contract::run::{Launch, LogLine, Run, Status, TaskRecord, Watermarks};
 use rusqlite::{Row, params};
 
 use super::store::{Head, halt_name, now, record};
@@ -117,6 +117,16 @@ impl Runs for Sqlite {
             let sql = "SELECT record, driver, purged FROM runs WHERE account = ? AND project = ?
                        ORDER BY started_at DESC, id DESC LIMIT ?";
             store.all(sql, params![project.account, project.name, most], |row| read_run(store, row))
+        })
+        .await
+    }
+
+    async fn watermarks(&self, project: &Project, pipeline: &str) -> Result<Watermarks> {
+        let (project, pipeline) = (project.clone(), pipeline.to_owned());
+        self.step(Access::Read, move |store| {
+            let sql = "SELECT record, node FROM watermarks WHERE account = ? AND project = ? AND pipeline = ?";
+            let params = params![project.account, project.name, pipeline];
+            Ok(store.all(sql, params, |row| Ok((row.get(1)?, record(row)?)))?.into_iter().collect())
         })
         .await
     }
@@ -240,6 +250,11 @@ fn keep_finished_tasks(store: &Store, run: i64, stages: &[Digest]) -> Outcome<()
 
 fn write_record(store: &Store, id: i64, mut run: Run) -> Outcome<()> {
     let driven = run.status == Status::Running;
+    for (node, mark) in run.watermarks.iter().filter(|_| run.status == Status::Succeeded) {
+        let Project { account, name } = &run.key.project;
+        let params = params![account, name, run.pipeline, node, &mark.encode()[..]];
+        store.execute("REPLACE INTO watermarks VALUES (?, ?, ?, ?, ?)", params)?;
+    }
     if run.status == Status::Killed {
         run.status = Status::Running;
     }

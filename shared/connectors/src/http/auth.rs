@@ -2,12 +2,12 @@
 
 use reqwest::header::HeaderName;
 use rowcrew_contract::{Code, Error, Limits, Result};
-use rowcrew_expr::{Scope, Template, TemplatePart};
 use rowcrew_pipeline::Secret;
-use rowcrew_rows::{Parameters, Schema};
+use rowcrew_rows::Parameters;
 
 use super::connection::header_name;
 use super::settings::{AuthKind, AuthSettings, KeyPlace};
+pub(super) use crate::access::Guarded;
 
 #[derive(Debug, Clone)]
 pub enum Auth {
@@ -15,16 +15,6 @@ pub enum Auth {
     Basic { username: Guarded, password: Guarded },
     KeyInHeader(HeaderName, Guarded),
     KeyInQuery(String, Guarded),
-}
-
-/// A setting's text, with its params filled in and its secrets still to be read.
-#[derive(Debug, Clone, Default)]
-pub struct Guarded(Vec<Part>);
-
-#[derive(Debug, Clone)]
-enum Part {
-    Text(String),
-    Secret(String),
 }
 
 impl Auth {
@@ -70,37 +60,5 @@ impl Auth {
                 Self::KeyInHeader(name.map_err(|error| error.under("name"))?, guarded("value", &settings.value)?)
             }
         })
-    }
-}
-
-impl Guarded {
-    pub fn bind(setting: &Secret, parameters: &Parameters, limits: &Limits) -> Result<Self> {
-        let text = match setting {
-            Secret::Named(name) => return Ok(Self(vec![Part::Secret(name.clone())])),
-            Secret::Plain(text) => text,
-        };
-        let template = Template::bind_request(text, &Scope { schema: &Schema::pending(), parameters, limits })?;
-        let parts = template.parts().iter().map(|part| match part {
-            TemplatePart::Text(text) => Ok(Part::Text(text.clone())),
-            TemplatePart::Secret(name) => Ok(Part::Secret(name.clone())),
-            TemplatePart::Reference(reference) => Template::constant(reference.source(), parameters, limits)
-                .map(Part::Text)
-                .map_err(|error| error.spanning(reference.span())),
-        });
-        parts.collect::<Result<_>>().map(Self)
-    }
-
-    /// Its text, if it reads no secret.
-    pub fn plain(&self) -> Option<String> {
-        let texts = self.0.iter().map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });
-        texts.collect()
-    }
-
-    pub fn reveal(&self, mut secret: impl FnMut(&str) -> Result<String>) -> Result<String> {
-        let texts = self.0.iter().map(|part| match part {
-            Part::Text(text) => Ok(text.clone()),
-            Part::Secret(name) => secret(name),
-        });
-        texts.collect()
     }
 }

@@ -11,10 +11,15 @@ mod request;
 mod send;
 mod session;
 mod settings;
+mod system;
 
 pub use charset::decode;
 pub use connection::{Connection, header_name};
+pub(crate) use redact::Redactor;
 pub use request::{Batching, Prepared, RequestSettings, RequestTemplate, Sends, Values};
 pub use send::{UNKEPT_HEADERS, is_success, status_line};
-pub use session::{Access, Session};
+pub use session::Session;
 pub use settings::ConnectionSettings;
+pub use system::Http;
+
+pub use crate::access::Access;

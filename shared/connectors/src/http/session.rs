@@ -8,7 +8,6 @@ use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{ACCEPT, ACCEPT_ENCODING, ACCEPT_LANGUAGE, AUTHORIZATION, CONTENT_TYPE, HeaderMap, USER_AGENT};
 use reqwest::{Certificate, Identity};
 use rowcrew_contract::journal::{Answer, Reply};
-use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::{Code, Error, Limits, Result};
 use url::Url;
 
@@ -18,18 +17,11 @@ use super::connection::{Connection, header_value, name_of, names_credential, rou
 use super::escape::percent;
 use super::redact::Redactor;
 use super::request::{RequestTemplate, append_query};
+use crate::access::Access;
 
 const LARGEST_PEM: u64 = 16 << 20;
 /// A shorter one is a stand-in such as `test`, and masking it would only garble messages.
 const SHORTEST_PLAIN_CREDENTIAL: usize = 8;
-
-/// Where a session reads its secrets and files.
-pub struct Access<'a> {
-    pub account: &'a str,
-    pub secrets: &'a dyn Secrets,
-    pub folder: &'a dyn Folder,
-    pub limits: Limits,
-}
 
 pub struct Session {
     pub(super) template: Arc<RequestTemplate>,

@@ -1,9 +1,10 @@
 use std::io::{Read, Seek, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::Result;
 use crate::ids::RunKey;
 use crate::run::Submission;
+use crate::{Error, Result};
 
 /// Finds the files of a submitted pipeline.
 pub trait Folders: Send + Sync {
@@ -24,6 +25,19 @@ pub trait Folder: Send + Sync {
 
     /// Starts a file, and any folder that it needs. It stays unseen until it is published.
     fn create(&self, path: &str) -> Result<Box<dyn NewFile>>;
+
+    /// Where SQLite, which needs a real file, finds the database at `path` for as long as this folder lives.
+    /// If it `writes`, the file need not exist yet.
+    fn database(&self, path: &str, _writes: bool) -> Result<DatabaseFile> {
+        Err(Error::internal(format!("`{path}` is in a folder that holds no databases")))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct DatabaseFile {
+    pub path: PathBuf,
+    /// Its statements may reach no other file.
+    pub is_confined: bool,
 }
 
 pub trait ReadFile: Read + Seek + Send {}

@@ -9,7 +9,7 @@ mod state;
 use std::sync::Arc;
 
 pub use blobs::Blobs;
-pub use folder::{Folder, Folders, NewFile, ReadFile, Secrets};
+pub use folder::{DatabaseFile, Folder, Folders, NewFile, ReadFile, Secrets};
 pub use queue::{Delivery, Queue, Receipt};
 pub use shelves::{Listing, Replaces, Shelf, Shelved, Shelves, Stock};
 pub use state::*;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use crate::Result;
 use crate::ids::{Attempt, Digest, Generation, Project, RunKey};
-use crate::run::{Launch, LogLine, Run, TaskRecord};
+use crate::run::{Launch, LogLine, Run, TaskRecord, Watermarks};
 use crate::task::{Halt, Payload};
 
 /// Each value of it is one holder: of runs, leases, claims and permits. What it holds passes on once it has died.
@@ -49,6 +49,9 @@ pub trait Runs {
 
     /// The most recently started first.
     async fn runs(&self, project: &Project, most: usize) -> Result<Vec<Run>>;
+
+    /// Committing a record that has `Succeeded` puts its watermarks here, in the same step. No purge takes them.
+    async fn watermarks(&self, project: &Project, pipeline: &str) -> Result<Watermarks>;
 
     /// The latest generation's.
     async fn launch(&self, run: &RunKey) -> Result<Option<Launch>>;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, UInt32Array};
 use bytes::Bytes;
+use rowcrew_connectors::access::Access;
 use rowcrew_connectors::files::Destination;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folder, Secrets};
@@ -35,6 +36,12 @@ pub struct RunContext {
     pub limits: Limits,
     pub folder: Arc<dyn Folder>,
     pub secrets: Arc<dyn Secrets>,
+}
+
+impl RunContext {
+    pub fn access(&self) -> Access<'_> {
+        Access { account: &self.run.project.account, secrets: &*self.secrets, folder: &*self.folder, limits: self.limits }
+    }
 }
 
 /// What a node made of a chunk, as it would be under `on_error: continue`: a failed row is on the main port with

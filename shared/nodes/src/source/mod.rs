@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use file::FileSource;
 use indexmap::IndexMap;
 use inline::Inline;
+use rowcrew_connectors::connections::Connection;
 use rowcrew_connectors::files::{FileSlice, Table, Typing};
 use rowcrew_contract::format::Format;
 use rowcrew_contract::run::Glance;
@@ -61,6 +62,17 @@ impl Node for Source {
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
+        let Some(name) = &self.settings.connection else { return self.bind_files(context) };
+        let connections = context.connections;
+        match context.check("connection", connections.get(name))?? {
+            Connection::Http(_) => context.check("connection", Err(connections.misfit(name, "tables or files"))),
+        }
+    }
+}
+
+impl Source {
+    /// Inline rows too, as they are read like a file.
+    fn bind_files(&self, context: &mut BindContext) -> Option<Bound> {
         let earlier_problems = context.problems.len();
         let declared = self.declared(context);
         let origin = self.origin(context).filter(|_| context.problems.len() == earlier_problems)?;
@@ -85,9 +97,7 @@ impl Node for Source {
         let work = Work::Reading(Arc::new(BoundSource { origin, typing, table }));
         Some(Bound { outputs, failed_columns, learns, work })
     }
-}
 
-impl Source {
     fn file_source(&self, path: &str) -> Result<FileSource, Vec<Error>> {
         FileSource::new(path, &self.file, &self.settings)
     }

@@ -10,6 +10,8 @@ use serde::Deserialize;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct SourceSettings {
+    /// The connection to read from. Without one, `path` is a file beside the pipeline.
+    pub connection: Option<String>,
     /// The file to read, relative to the pipeline file. A glob such as `orders/*.csv` reads its files in order of
     /// name, and unites their columns by name. It may read params, as in `{{param.day}}.csv`.
     #[schemars(extend("x-text" = "template"))]

@@ -40,6 +40,7 @@ macro_rules! state_suite {
                 a_cancel_reaches_a_live_driver_in_that_generation,
                 an_end_is_final_and_safe_to_repeat,
                 a_resume_keeps_the_finished_tasks_of_its_stages,
+                only_a_success_moves_the_watermarks,
                 runs_expire_by_success_or_age,
                 a_purge_leaves_the_record_and_the_log,
             ]

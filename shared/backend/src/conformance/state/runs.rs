@@ -141,6 +141,27 @@ pub async fn a_resume_keeps_the_finished_tasks_of_its_stages(fixture: &impl Fixt
     assert_eq!(second.task_records(&key).await.unwrap(), [task(1, 9, true), task(1, u64::MAX, true)]);
 }
 
+pub async fn only_a_success_moves_the_watermarks(fixture: &impl Fixture) {
+    use rowcrew_contract::run::{Watermark, Watermarks};
+    let driver = fixture.holder().await;
+    let mark = |value: &str| Watermark {
+        scope: Default::default(),
+        ty: "text".into(),
+        value: value.into(),
+        rank: value.to_owned().into(),
+    };
+    let ends = [("1", "a", Status::Succeeded), ("2", "b", Status::Succeeded), ("3", "a", Status::Failed)];
+    for (id, node, status) in ends {
+        let (key, watermarks) = (key(id), [(node.into(), mark(id))].into());
+        let epoch = begin(&driver, &key, 1).await;
+        driver.commit(&key, epoch, record(Run { status, watermarks, ..run(&key, 1) })).await.unwrap();
+        assert!(driver.purge(&key).await.unwrap());
+    }
+    let kept = Watermarks::from([("a".into(), mark("1")), ("b".into(), mark("2"))]);
+    assert_eq!(driver.watermarks(&key("1").project, "orders").await.unwrap(), kept);
+    assert_eq!(driver.watermarks(&key("1").project, "other").await.unwrap(), Watermarks::new());
+}
+
 pub async fn runs_expire_by_success_or_age(fixture: &impl Fixture) {
     let (live, dead) = (fixture.holder().await, fixture.holder().await);
     let [elsewhere, _] = namesakes(&key("succeeded"));

@@ -1,4 +1,4 @@
-//! The `load` node: writes rows to files.
+//! A Load into files.
 
 use std::sync::Arc;
 
@@ -10,14 +10,14 @@ use rowcrew_rows::{Chunk, Parameters, RowFailure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{BindContext, Bound, Group, Node, NodeType, RunContext, Staged, Work, Writing};
+use crate::{BindContext, RunContext, Staged, Writing};
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Load {
+pub struct FileLoad {
     /// The file to write, relative to the pipeline file. It is gzipped if it ends in `.gz`. A path that reads columns,
     /// such as `by-country/${country}.csv`, gives one file for each distinct path.
     #[schemars(extend("x-text" = "template"))]
-    path: String,
+    pub path: Option<String>,
     /// By default the file's extension tells.
     format: Option<FileFormat>,
     /// What to do about a file that is already there: `replace` it (the default), or `fail`.
@@ -37,26 +37,13 @@ enum IfExists {
     Fail,
 }
 
-impl NodeType for Load {
-    const NAME: &'static str = "load";
-    const SUMMARY: &'static str = "Writes its rows to a CSV, TSV, JSON or JSON Lines file, and passes them on. The \
-        file appears whole when the last row has come, or not at all.";
-    const GROUP: Group = Group::Output;
-
-    type Settings = (Self,);
-
-    fn new((load,): Self::Settings) -> Self {
-        load
-    }
-}
-
-impl Node for Load {
-    fn bind(&self, context: &mut BindContext) -> Option<Bound> {
+impl FileLoad {
+    pub fn bind(&self, written: &str, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
         let scope = Scope { schema: context.input, parameters: context.parameters, limits: context.limits };
-        let path = context.check("path", Template::bind(&self.path, &scope))?;
+        let path = context.check("path", Template::bind(written, &scope))?;
         let style = Style { format: self.format, delimiter: self.delimiter, escape_formulas: self.escape_formulas };
-        context.check("path", self.check_name(&path, &style))?;
-        if style.format_of(&self.path).is_ok_and(|format| !format.is_delimited()) {
+        context.check("path", Self::check_name(written, &path, &style))?;
+        if style.format_of(written).is_ok_and(|format| !format.is_delimited()) {
             let set = [self.delimiter.map(|_| "delimiter"), self.escape_formulas.then_some("escape_formulas")];
             let idle: Vec<Error> =
                 set.into_iter().flatten().map(|key| FileFormat::idle_setting(key, "CSV and TSV files")).collect();
@@ -67,21 +54,19 @@ impl Node for Load {
         }
         let target =
             Target { path, schema: context.input.clone(), style, replace: self.if_exists != Some(IfExists::Fail) };
-        Some(Bound::new(vec![context.input.clone()], Work::Writing(Arc::new(target))))
+        Some(Arc::new(target))
     }
-}
 
-impl Load {
     /// A name whose extension comes from a param is checked when the run starts.
-    fn check_name(&self, path: &Template, style: &Style) -> Result<()> {
-        if self.path.trim().is_empty() || self.path.ends_with('/') {
+    fn check_name(written: &str, path: &Template, style: &Style) -> Result<()> {
+        if written.trim().is_empty() || written.ends_with('/') {
             return Err(
                 Error::new(Code::InvalidSetting, "the path names no file").mend("end it in a name such as `out.csv`")
             );
         }
         let is_param =
             |part: &TemplatePart| matches!(part, TemplatePart::Reference(reference) if !reference.reads_column());
-        if path.parts().iter().any(is_param) { Ok(()) } else { style.format_of(&self.path).map(drop) }
+        if path.parts().iter().any(is_param) { Ok(()) } else { style.format_of(written).map(drop) }
     }
 }
 

@@ -1,0 +1,61 @@
+//! The `load` node: where rows end up.
+
+mod file;
+
+use std::sync::Arc;
+
+use file::FileLoad;
+use rowcrew_connectors::connections::Connection;
+use rowcrew_contract::{Code, Error};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{BindContext, Bound, Group, Node, NodeType, Work, Writing};
+
+pub struct Load {
+    settings: LoadSettings,
+    file: FileLoad,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct LoadSettings {
+    /// The connection to write to. Without one, `path` is a file beside the pipeline.
+    connection: Option<String>,
+}
+
+impl NodeType for Load {
+    const NAME: &'static str = "load";
+    const SUMMARY: &'static str = "Writes its rows to a CSV, TSV, JSON or JSON Lines file, and passes them on. The \
+        file appears whole when the last row has come, or not at all.";
+    const GROUP: Group = Group::Output;
+
+    type Settings = (LoadSettings, FileLoad);
+
+    fn new((settings, file): Self::Settings) -> Self {
+        Self { settings, file }
+    }
+}
+
+impl Node for Load {
+    fn bind(&self, context: &mut BindContext) -> Option<Bound> {
+        let writing = match &self.settings.connection {
+            Some(name) => self.bind_connected(name, context),
+            None => self.bind_file(context),
+        };
+        Some(Bound::new(vec![context.input.clone()], Work::Writing(writing?)))
+    }
+}
+
+impl Load {
+    fn bind_connected(&self, name: &str, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
+        let connections = context.connections;
+        match context.check("connection", connections.get(name))?? {
+            Connection::Http(_) => context.check("connection", Err(connections.misfit(name, "tables or files"))),
+        }
+    }
+
+    fn bind_file(&self, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
+        let missing = || Error::new(Code::MissingSetting, "a load needs `path`").mend("add `path: out.csv` or the like");
+        self.file.bind(context.check("path", self.file.path.as_deref().ok_or_else(missing))?, context)
+    }
+}

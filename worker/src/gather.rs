@@ -2,7 +2,7 @@
 
 use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
-use rowcrew_contract::task::{Finished, News, Tally};
+use rowcrew_contract::task::{Finished, News, Part, Tally};
 use rowcrew_nodes::{Emitted, Gathered, Gathering, Output, Parents, Work};
 use rowcrew_plan::{NodeId, Port, PortRef};
 use rowcrew_rows::records::Records;
@@ -21,27 +21,37 @@ pub(crate) fn scatter_side(running: &Running) -> Result<News> {
 }
 
 pub(crate) fn divide(running: &Running, keeps_groups: bool) -> Result<News> {
-    Ok(News::Done(Finished { outputs: vec![running.divide(keeps_groups)?], ..Finished::default() }))
+    unless_cancelled(running, running.divide(keeps_groups))
 }
 
 pub(crate) fn reduce(running: &Running) -> Result<News> {
+    unless_cancelled(running, reduced(running))
+}
+
+fn reduced(running: &Running) -> Result<Vec<Part>> {
     let (id, node) = gathering(running)?;
     let mut reducer = node.reducer(&running.job.context(id))?;
     let mut parts = Vec::new();
     let mut keep = |records: Records| {
+        running.refuse_if_cancelled()?;
         if !records.is_empty() {
             parts.push(running.stow_run(0, parts.len(), &records)?);
         }
         Ok(())
     };
     for step in &range(running)?.steps {
-        if running.cell.is_cancelled() {
-            return Ok(News::Stopped(Tally::default()));
-        }
+        running.refuse_if_cancelled()?;
         running.merge(step, |records, _| reducer.push(records, &mut keep))?;
     }
     reducer.end(&mut keep)?;
-    Ok(News::Done(Finished { outputs: vec![parts], ..Finished::default() }))
+    Ok(parts)
+}
+
+fn unless_cancelled(running: &Running, parts: Result<Vec<Part>>) -> Result<News> {
+    match parts {
+        Err(_) if running.cell.is_cancelled() => Ok(News::Stopped(Tally::default())),
+        parts => Ok(News::Done(Finished { outputs: vec![parts?], ..Finished::default() })),
+    }
 }
 
 pub(crate) fn finish(running: &Running) -> Result<News> {
@@ -53,8 +63,7 @@ pub(crate) fn finish(running: &Running) -> Result<News> {
     })?;
     let mut fragment = Fragment::new(running);
     if let Some(Gathered { columns, positions, failures, failed_rows }) = made {
-        let output =
-            Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, ..Output::default() };
+        let output = Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, ..Output::default() };
         let failed_columns = &|_: &_| Ok((failed_rows.clone(), Vec::new()));
         fragment.take(id, Applied { positions: &positions, output, failed_columns, phase: Phase::Gathered })?;
     }

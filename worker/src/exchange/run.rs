@@ -1,0 +1,120 @@
+//! A sorted run: records in order of key, and behind them a sparse index.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use rowcrew_contract::format::Format;
+use rowcrew_contract::task::Payload;
+use rowcrew_contract::{Error, Result};
+use rowcrew_rows::records::{Record, Records, shared_start};
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+
+/// The bytes of a run between two entries of its index, as a rule.
+pub const BLOCK_BYTES: usize = 4 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct SortedRun {
+    pub data: Payload,
+    /// Where in `data` the index is. The records are all before it.
+    pub index: Range<u64>,
+    pub records: u64,
+    pub last_key: Bytes,
+}
+
+impl Format for SortedRun {
+    const NAME: &'static str = "sorted run";
+    const VERSION: u32 = 1;
+}
+
+/// A run whose index has been read.
+pub struct Indexed<'a> {
+    pub run: &'a SortedRun,
+    /// One for each block: a key above all of the block before it, and above none of its own.
+    pub entries: Vec<Record<'a>>,
+}
+
+/// How much of a run lies before some record.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub bytes: u64,
+    pub records: u64,
+}
+
+impl SortedRun {
+    pub(super) fn write(sorted: &[Record], block_bytes: usize, store: &mut impl Store) -> Result<Self> {
+        let bytes: usize = sorted.iter().map(|record| record.framed().len()).sum();
+        let (mut data, mut index) = (Vec::with_capacity(bytes + bytes / 32), Records::default());
+        let mut next_block = 0;
+        for (place, record) in sorted.iter().enumerate() {
+            if data.len() >= next_block {
+                // The shortest key that will do, so that long keys do not make a long index.
+                let key = record.key();
+                let earlier = place.checked_sub(1).map(|earlier| sorted[earlier].key());
+                let length = earlier.map_or(key.len(), |earlier| key.len().min(shared_start(earlier, key).len() + 1));
+                // A key that comes again must stay in the block where it began.
+                if earlier != Some(key) {
+                    let (group, rest) = key[..length].split_at(length.min(record.group().len()));
+                    let mark = [data.len(), place].map(|number| (number as u64).to_le_bytes());
+                    index.push(&[group], &[rest], &[mark.as_flattened()]);
+                    next_block = data.len() + block_bytes;
+                }
+            }
+            data.extend_from_slice(record.framed());
+        }
+        data.extend_from_slice(index.bytes());
+        Ok(Self {
+            index: bytes as u64..data.len() as u64,
+            records: sorted.len() as u64,
+            last_key: Bytes::copy_from_slice(sorted.last().map_or(&[], Record::key)),
+            data: store.put(data.into())?,
+        })
+    }
+
+    pub fn end(&self) -> Mark {
+        Mark { bytes: self.index.start, records: self.records }
+    }
+}
+
+/// One for each run.
+pub(super) fn read_indexes(runs: &[SortedRun], store: &impl Store) -> Result<Vec<Bytes>> {
+    let stored = runs.iter().filter_map(|run| match &run.data {
+        Payload::Blob(name) => Some((name.clone(), run.index.clone())),
+        Payload::Inline(_) => None,
+    });
+    let mut stored = store.get(&stored.collect::<Vec<_>>())?.into_iter();
+    let index = |run: &SortedRun| match &run.data {
+        Payload::Blob(_) => stored.next(),
+        Payload::Inline(data) => data.get(run.index.start as usize..).map(|index| data.slice_ref(index)),
+    };
+    runs.iter().map(index).collect::<Option<_>>().ok_or_else(|| Error::internal("a sorted run lacks its index"))
+}
+
+impl<'a> Indexed<'a> {
+    pub fn new(run: &'a SortedRun, index: &'a [u8]) -> Result<Self> {
+        let mut entries = Record::all(index).collect::<Result<Vec<_>>>()?;
+        entries.shrink_to_fit();
+        Ok(Self { run, entries })
+    }
+
+    /// The start of a block or, past the last, the run's end.
+    pub fn mark(&self, block: usize) -> Mark {
+        match self.entries.get(block).map(|entry| entry.payload().as_chunks().0) {
+            Some([bytes, records]) => Mark { bytes: u64::from_le_bytes(*bytes), records: u64::from_le_bytes(*records) },
+            _ => self.run.end(),
+        }
+    }
+
+    /// How many blocks may hold a key below this one.
+    pub fn blocks_below(&self, key: &[u8]) -> usize {
+        self.entries.partition_point(|entry| entry.key() < key)
+    }
+}
+
+impl Mark {
+    /// The memory that a task takes for this much: the records, their order, the rows made of them, and its output.
+    pub fn cost(self) -> u64 {
+        3 * self.bytes + 64 * self.records
+    }
+}

@@ -14,12 +14,10 @@ pub const CATALOGUE: &[Entry] = &[
     entry::<crate::filter::Filter>(),
     entry::<crate::router::Router>(),
     entry::<crate::fork::Fork>(),
+    entry::<crate::compute::Compute>(),
+    entry::<crate::lookup::Lookup>(),
     entry::<crate::message::Message>(),
     entry::<crate::log::Log>(),
-    
-    
-    
-    
     entry::<crate::load::Load>(),
     entry::<crate::rest_write::RestWrite>(),
 ];

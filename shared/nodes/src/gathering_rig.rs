@@ -34,6 +34,7 @@ pub struct Outcome {
     pub schema: Schema,
     pub rows: Vec<Row>,
     pub positions: Vec<Vec<u8>>,
+    pub links: Vec<Vec<u8>>,
     /// Those of `prepare` and then those of `finish`, each with the row that the `error` port would get.
     pub failures: Vec<(Row, Error)>,
     pub warnings: Vec<Error>,
@@ -188,7 +189,10 @@ impl Run {
 
     fn reduce(&mut self, node: &dyn Gathering, records: &[Record]) -> Result<Vec<Records>> {
         let groups: Vec<&[Record]> = records.chunk_by(|a, b| a.group() == b.group()).collect();
-        assert!(groups.windows(2).all(|two| !two[1][0].group().starts_with(two[0][0].group())), "a group starts another");
+        assert!(
+            groups.windows(2).all(|two| !two[1][0].group().starts_with(two[0][0].group())),
+            "a group starts another"
+        );
         let mut ranges: Vec<Vec<Record>> = self.cut(&groups).iter().map(|groups| groups.concat()).collect();
         ranges.resize_with(ranges.len().max(1), Vec::new);
         let mut reduced = Vec::new();
@@ -214,7 +218,9 @@ impl Run {
             assert!(made.failures.is_sorted_by(|a, b| a.row < b.row), "failures ascend");
             if !made.failures.is_empty() {
                 let rows = rows_of(failed_columns, &made.failed_rows, made.failures.len());
-                self.outcome.failures.extend(rows.into_iter().zip(made.failures.into_iter().map(|failure| failure.error)));
+                self.outcome
+                    .failures
+                    .extend(rows.into_iter().zip(made.failures.into_iter().map(|failure| failure.error)));
             }
             self.emit(&Chunk { schema: self.outcome.schema.clone(), columns: made.columns, positions: made.positions });
         }
@@ -223,7 +229,8 @@ impl Run {
 
     fn take(&mut self, input: &Chunk, mut output: Output, schema: Schema) -> Result<Chunk> {
         output.warnings.into_iter().for_each(|warning| self.warn(warning));
-        let failed = input.take(&UInt32Array::from_iter_values(output.failures.iter().map(|failure| failure.row as u32)))?;
+        let failed =
+            input.take(&UInt32Array::from_iter_values(output.failures.iter().map(|failure| failure.row as u32)))?;
         let rows = rows_of(&failed.schema.columns, &failed.columns, failed.len());
         self.outcome.failures.extend(rows.into_iter().zip(output.failures.into_iter().map(|failure| failure.error)));
         let emitted = output.ports.remove(0);
@@ -237,6 +244,7 @@ impl Run {
 
     fn emit(&mut self, rows: &Chunk) {
         self.outcome.rows.extend(rows_of(&rows.schema.columns, &rows.columns, rows.len()));
+        self.outcome.links.extend((0..rows.len()).map(|row| rows.positions.link(row).to_vec()));
         self.outcome.positions.extend((0..rows.len()).map(|row| rows.positions.get(row).to_vec()));
     }
 

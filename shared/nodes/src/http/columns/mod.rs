@@ -1,10 +1,9 @@
 //! The columns that answers add to their rows: their names and types, and their values.
 
-mod naming;
 mod values;
 
+use crate::naming::Naming;
 use indexmap::IndexMap;
-use naming::Naming;
 use rowcrew_connectors::http::UNKEPT_HEADERS;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::json::JsonPath;

@@ -1,0 +1,126 @@
+//! `compute`: derives and sorts, groups, or ranks, over the whole stream.
+
+mod derive;
+// mod group_by; (groups: uncomment this and the two lines below when you wire `grouping`)
+mod order;
+#[cfg(test)]
+mod tests;
+mod window;
+
+use indexmap::IndexMap;
+use rowcrew_contract::{Code, Error};
+use rowcrew_pipeline::Names;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+// use self::group_by::GroupBy;
+use crate::transform::Written;
+use crate::{BindContext, Bound, Group, Node, NodeType, Placing};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Compute {
+    /// `derive` (the default) computes columns and then sorts. `group_by` gives one row for each group. `window`
+    /// numbers or ranks rows, and keeps their order.
+    #[serde(default)]
+    mode: ComputeMode,
+    /// Columns to add or replace. For `derive`, each has an expression, as in a Transform. For `window`, each is
+    /// `row_number`, `rank` or `dense_rank`.
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Written>")]
+    #[schemars(extend("x-text" = "expression"))]
+    columns: IndexMap<String, Option<String>>,
+    /// For `derive`: the columns to sort by, as in `[amount desc, id]`. Ties keep their order. Nulls come last, unless
+    /// an entry ends in `nulls first`.
+    #[serde(default)]
+    sort: Names,
+    /// For `group_by`: the columns whose values make a group. With none, the whole stream is one group.
+    #[serde(default)]
+    keys: Names,
+    /// For `group_by`: the columns to compute for each group, as in `{ total: SUM(amount) }`.
+    #[serde(default)]
+    #[schemars(extend("x-text" = "expression"))]
+    aggregates: IndexMap<String, String>,
+    /// For `window`: rows with the same values in these columns are ranked together. With none, all are.
+    #[serde(default)]
+    partition_by: Names,
+    /// For `window`: the columns to rank by, written as in `sort`.
+    #[serde(default)]
+    order_by: Names,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum ComputeMode {
+    #[default]
+    Derive,
+    GroupBy,
+    Window,
+}
+
+impl NodeType for Compute {
+    const NAME: &'static str = "compute";
+    const SUMMARY: &'static str = "Computes columns and sorts, sums up groups, or ranks rows. It covers the whole \
+        stream, and spills to disk what does not fit in memory.";
+    const GROUP: Group = Group::Processing;
+
+    type Settings = (Self,);
+
+    fn new((compute,): Self::Settings) -> Self {
+        compute
+    }
+}
+
+impl Node for Compute {
+    fn placing(&self) -> Placing {
+        match self.mode {
+            ComputeMode::Derive if !self.sort.0.is_empty() => Placing::Renumbered,
+            ComputeMode::Derive | ComputeMode::Window => Placing::Kept,
+            ComputeMode::GroupBy => Placing::Derived,
+        }
+    }
+
+    fn replaces(&self) -> Vec<String> {
+        self.columns.keys().chain(self.aggregates.keys()).cloned().collect()
+    }
+
+    fn bind(&self, context: &mut BindContext) -> Option<Bound> {
+        let earlier_problems = context.problems.len();
+        context.problems.extend(self.settings_of_other_modes());
+        let bound = match self.mode {
+            ComputeMode::Derive => derive::bind(&self.columns, &self.sort.0, context),
+            ComputeMode::GroupBy => None, // GroupBy::bind(&self.keys.0, &self.aggregates, context),
+            ComputeMode::Window => window::bind(&self.partition_by.0, &self.order_by.0, &self.columns, context),
+        };
+        bound.filter(|_| context.problems.len() == earlier_problems)
+    }
+}
+
+impl Compute {
+    fn settings_of_other_modes(&self) -> impl Iterator<Item = Error> {
+        use ComputeMode::{Derive, GroupBy, Window};
+        let settings: [(&str, bool, &[ComputeMode]); 6] = [
+            ("columns", self.columns.is_empty(), &[Derive, Window]),
+            ("sort", self.sort.0.is_empty(), &[Derive]),
+            ("keys", self.keys.0.is_empty(), &[GroupBy]),
+            ("aggregates", self.aggregates.is_empty(), &[GroupBy]),
+            ("partition_by", self.partition_by.0.is_empty(), &[Window]),
+            ("order_by", self.order_by.0.is_empty(), &[Window]),
+        ];
+        let strays = settings.into_iter().filter(|(_, is_blank, modes)| !is_blank && !modes.contains(&self.mode));
+        strays.map(|(setting, _, modes)| {
+            Error::new(Code::InvalidSetting, format!("`{setting}` is not a setting of `mode: {}`", self.mode.name()))
+                .mend(format!("use it with `mode: {}`, here or in another `compute` node", modes[0].name()))
+                .under(setting)
+        })
+    }
+}
+
+impl ComputeMode {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Derive => "derive",
+            Self::GroupBy => "group_by",
+            Self::Window => "window",
+        }
+    }
+}

@@ -31,3 +31,20 @@ cases:
       requests:
         - POST /contacts {"contacts":[{"email":"ada@example.com","city":"Cork"},{"email":"ken@example.com","city":"Kobe"}]}
         - POST /contacts {"contacts":[{"email":"zoe@example.com","city":null}]}
+
+  sum-sales:
+    pipeline: ../../examples/sum-sales/pipeline.yaml
+    expect:
+      files:
+        out/regions.csv: |
+          region,orders,total,median,per_customer,customers
+          west,3,120.00,19.9,60.00,Ada & Zoe
+          east,2,12.25,6.125,12.25,Ken
+          ,1,42.00,42,42.00,Omar
+
+  pivot-sales:
+    pipeline: ../../examples/pivot-sales/pipeline.yaml
+    expect:
+      files:
+        out/wide.csv: "region,Feb,Oct\nwest,0.10,119.90\neast,5.00,7.25\n,42.00,\n"
+        out/long.csv: "region,month,value\nwest,Feb,0.10\nwest,Oct,119.90\neast,Feb,5.00\neast,Oct,7.25\n,Feb,42.00\n"

@@ -15,6 +15,7 @@ pub const CATALOGUE: &[Entry] = &[
     entry::<crate::router::Router>(),
     entry::<crate::fork::Fork>(),
     entry::<crate::compute::Compute>(),
+    entry::<crate::reshape::Reshape>(),
     entry::<crate::lookup::Lookup>(),
     entry::<crate::message::Message>(),
     entry::<crate::log::Log>(),

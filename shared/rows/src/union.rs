@@ -100,7 +100,8 @@ fn united(group: &[&Column], warnings: &mut Vec<Error>) -> Column {
     Column { name: name.clone(), ty, lookalike, is_key: group.iter().all(|column| column.is_key) }
 }
 
-fn widened(column: &Column, array: &ArrayRef, to: Type) -> Result<ArrayRef> {
+/// Its values in a type that `common_type` gave, or as `json`.
+pub fn widened(column: &Column, array: &ArrayRef, to: Type) -> Result<ArrayRef> {
     let rescaled = |units, from, scale| {
         parse::rescale(units, from, scale).ok_or_else(|| {
             let mut value = String::new();

@@ -96,7 +96,8 @@ impl Binder<'_> {
             "sys" => self.parameter(Namespace::Sys, &args[0], span),
             "var" => self.parameter(Namespace::Variable, &args[0], span),
             "row_count" => {
-                let count = crate::locals::row_count(self.scope.parameters).map_err(|error| error.spanning(span.clone()))?;
+                let count =
+                    crate::locals::row_count(self.scope.parameters).map_err(|error| error.spanning(span.clone()))?;
                 term(Op::Read(count), args, Type::Integer)
             }
             "now" | "current_timestamp" => term(Op::Now, args, Type::Timestamp),

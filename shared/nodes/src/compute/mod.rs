@@ -1,7 +1,7 @@
 //! `compute`: derives and sorts, groups, or ranks, over the whole stream.
 
 mod derive;
-// mod group_by; (groups: uncomment this and the two lines below when you wire `grouping`)
+mod group_by;
 mod order;
 #[cfg(test)]
 mod tests;
@@ -13,7 +13,7 @@ use rowcrew_pipeline::Names;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-// use self::group_by::GroupBy;
+use self::group_by::GroupBy;
 use crate::transform::Written;
 use crate::{BindContext, Bound, Group, Node, NodeType, Placing};
 
@@ -88,7 +88,7 @@ impl Node for Compute {
         context.problems.extend(self.settings_of_other_modes());
         let bound = match self.mode {
             ComputeMode::Derive => derive::bind(&self.columns, &self.sort.0, context),
-            ComputeMode::GroupBy => None, // GroupBy::bind(&self.keys.0, &self.aggregates, context),
+            ComputeMode::GroupBy => GroupBy::bind(&self.keys.0, &self.aggregates, context),
             ComputeMode::Window => window::bind(&self.partition_by.0, &self.order_by.0, &self.columns, context),
         };
         bound.filter(|_| context.problems.len() == earlier_problems)

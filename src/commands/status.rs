@@ -19,6 +19,7 @@ impl Status {
     pub async fn execute(&self, settings: &Settings) -> Outcome {
         let service = service::open(settings)?;
         let run = service.status(&service.find(self.run.as_deref(), settings).await?).await?;
+        report::lack_of_workers(&run).into_iter().for_each(terminal::note);
         if self.json {
             terminal::print_json(&run);
         } else {

@@ -42,3 +42,7 @@ pub fn how_to_resume(run: &RunView, flags: &str) -> Option<String> {
         ),
     })
 }
+
+pub fn lack_of_workers(run: &RunView) -> Option<&'static str> {
+    run.waits_for_a_worker.then_some("The server has no worker now, so the run waits for a `rowcrew worker` to join.")
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use rowcrew_api::views::{LogView, RunView};
+use rowcrew_api::views::{LogView, RunStatus, RunView};
 use rowcrew_api::wire::{Cancellation, Order};
 use rowcrew_contract::ids::{Project, RunKey};
 use rowcrew_contract::run::{Run, Status, Submission};
@@ -46,7 +46,7 @@ pub async fn status(State(server): State<Arc<Server>>, Named(key): Named<RunKey>
     if run.status == Status::Killed {
         run.unknown = server.coordinator.unknown_rows(&run).await?;
     }
-    Ok(Json(RunView::from(&run)))
+    Ok(Json(server.with_workers(RunView::from(&run)).await))
 }
 
 pub async fn logs(
@@ -79,6 +79,11 @@ impl Server {
 
     pub(super) async fn run(&self, key: &RunKey) -> Result<Run> {
         self.find(key).await?.ok_or_else(|| crate::launch::not_found(key))
+    }
+
+    pub(super) async fn with_workers(&self, run: RunView) -> RunView {
+        let is_waiting = run.status == RunStatus::Running && self.coordinator.ports.queue.workers().await == Ok(0);
+        RunView { waits_for_a_worker: is_waiting, ..run }
     }
 
     /// The store takes the request only while the run has a driver, so a run that has none is given one.

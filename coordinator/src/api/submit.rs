@@ -90,7 +90,7 @@ impl Server {
         tracing::info!(run = %key, pipeline = ?run.pipeline, resumes = run.resumes, "a run began");
         self.metrics.count_start();
         self.drive(driver);
-        Ok((StatusCode::CREATED, Json(run)))
+        Ok((StatusCode::CREATED, Json(self.with_workers(run).await)))
     }
 
     async fn submission(&self, key: &RunKey, pipeline: Pipeline) -> Result<Submission> {

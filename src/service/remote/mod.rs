@@ -29,7 +29,7 @@ use self::note::Notes;
 use super::local::Local;
 use super::{EarlierOrder, Live, Order, Service};
 use crate::settings::Settings;
-use crate::terminal;
+use crate::terminal::{self, report};
 use crate::views::{LogView, RunStatus, RunView};
 
 #[derive(Clone)]
@@ -122,7 +122,10 @@ impl Remote {
             (StatusCode::OK, 1, _) => Err(Error::new(Code::RunLive, format!("the run `{id}` is going already"))
                 .mend("follow it with `rowcrew status`")
                 .into()),
-            (.., run) => Ok(run),
+            (.., run) => {
+                report::lack_of_workers(&run).into_iter().for_each(terminal::note);
+                Ok(run)
+            }
         }
     }
 

@@ -102,7 +102,9 @@ impl Stage {
         let is_first = std::ptr::eq(case, step);
         if !configures(case) && !case.then.iter().any(configures) {
             if is_first {
-                Cluster::shared().take_on(&mut self.project);
+                let is_in_order = self.pipeline.to_json().contains(r#""concurrency":"#);
+                if is_in_order { Cluster::shared_with_one_worker() } else { Cluster::shared() }
+                    .take_on(&mut self.project);
             }
         } else if is_first || configures(step) {
             let mut cluster = self.own_cluster.take().unwrap_or_else(Cluster::new);

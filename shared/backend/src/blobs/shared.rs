@@ -14,7 +14,7 @@ use url::Url;
 
 use super::{ObjectBlobs, Place};
 
-const CHECKING: Duration = Duration::from_secs(10);
+const CHECKING: Duration = Duration::from_secs(30);
 
 pub struct S3Options {
     /// The environment. Only its `AWS_` variables are read.

@@ -1,7 +1,8 @@
 """A stand-in scoring API on a free loopback port, which it prints. It parses as little as it can, to be fast.
 
 GET or POST /score/ID answers with a score and a band. A POST's body must be {"id": ID}.
-GET /stats answers with the calls seen, their distinct ids and the most in flight, and sets them back to zero.
+GET /stats answers with the calls seen, their distinct ids, the most in flight and the most in any one second, and sets
+them back to zero.
 
 usage: score_api.py LATENCY_MS
 """
@@ -9,6 +10,8 @@ usage: score_api.py LATENCY_MS
 import asyncio
 import json
 import sys
+import time
+from collections import deque
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -21,11 +24,14 @@ class Tally:
     in_flight: int = 0
     peak: int = 0
     ids: set[int] = field(default_factory=set)
+    # The times of the latest calls. It grows when one more fits in a second, so its length is the busiest second's.
+    window: deque[float] = field(default_factory=deque)
 
     def take(self) -> dict[str, int]:
-        stats = {"calls": self.calls, "ids": len(self.ids), "peak": self.peak}
+        stats = {"calls": self.calls, "ids": len(self.ids), "peak": self.peak, "busiest_second": len(self.window)}
         self.calls = self.peak = 0
         self.ids.clear()
+        self.window.clear()
         return stats
 
 
@@ -63,6 +69,9 @@ class Connection(asyncio.Protocol):
             return
         tally.ids.add(key)
         tally.calls += 1
+        tally.window.append(now := time.monotonic())
+        if now - tally.window[0] >= 1:
+            tally.window.popleft()
         tally.in_flight += 1
         tally.peak = max(tally.peak, tally.in_flight)
         score, band = rating(key)

@@ -42,6 +42,10 @@ class Cost:
     seconds: float
     peak_mib: float
 
+    @staticmethod
+    def median(costs: "list[Cost]") -> "Cost":
+        return Cost(median(cost.seconds for cost in costs), median(cost.peak_mib for cost in costs))
+
 
 class WrongResultError(Exception):
     """A run failed, or did not do the job exactly."""
@@ -62,10 +66,7 @@ def measure(job: Job, programs: dict[Runner, Path], runs: int) -> dict[Runner, C
                     cost = run_once(job, runner, program, port, Path(folder))
                 costs[runner].append(cost)
                 print(f"{job.rows:,} {job.method}s, {runner}, {run} of {runs}: {cost.seconds:.3f} s", file=sys.stderr)
-    return {
-        runner: Cost(median(cost.seconds for cost in each), median(cost.peak_mib for cost in each))
-        for runner, each in costs.items()
-    }
+    return {runner: Cost.median(each) for runner, each in costs.items()}
 
 
 def run_once(job: Job, runner: Runner, program: Path, port: int, folder: Path) -> Cost:

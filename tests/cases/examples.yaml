@@ -48,3 +48,40 @@ cases:
       files:
         out/wide.csv: "region,Feb,Oct\nwest,0.10,119.90\neast,5.00,7.25\n,42.00,\n"
         out/long.csv: "region,month,value\nwest,Feb,0.10\nwest,Oct,119.90\neast,Feb,5.00\neast,Oct,7.25\n,Feb,42.00\n"
+
+  rank-players:
+    pipeline: ../../examples/rank-players/pipeline.yaml
+    expect:
+      files:
+        out/best.csv: |
+          name,team,points,games,average,place
+          Ken,Herons,88,8,11.0,1
+          Raj,Herons,70,10,7.0,2
+          Zoe,Otters,63,7,9.0,1
+          Mia,Otters,54,6,9.0,1
+
+  join-customers:
+    pipeline: ../../examples/join-customers/pipeline.yaml
+    expect:
+      files:
+        out/orders.csv: |
+          order,customer_id,total,customer_name,customer_city
+          0041,12,59.70,Ken Ito,Kobe
+          0043,99,1250.00,,
+          0044,11,10.00,Ada Byrne,Cork
+        out/unclear.csv: "order,customer_id\n0042,13\n"
+
+  buffer-all:
+    pipeline: ../../examples/buffer-all/pipeline.yaml
+    params: { api: $API }
+    api: { POST /prices: { status: 201 } }
+    expect:
+      files: { out/prices.csv: "sku,each\nA-1,1.65\nB-2,1.33\n" }
+      requests: ['POST /prices {"sku":"A-1","each":1.65}', 'POST /prices {"sku":"B-2","each":1.33}']
+
+  buffer-all with a bad last row:
+    pipeline: ../../examples/buffer-all/pipeline.yaml
+    params: { api: $API }
+    files: { packs.csv: "sku,price,pieces\nA-1,9.90,6\nB-2,4.00,0\n" }
+    api: { POST /prices: { status: 201 } }
+    expect: { error: { code: division_by_zero }, calls: 0 }

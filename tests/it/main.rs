@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "the helpers of tests fail as tests do")]
 
 mod cases;
+mod cluster;
 mod commands;
 mod faults;
+mod grouping;
 mod limits;
+mod ordering;
 mod promises;
 mod support;

@@ -16,6 +16,7 @@ pub struct Project {
     folder: TempDir,
     pub variables: BTreeMap<String, String>,
     memory_cap_mib: Option<u64>,
+    file_cap_kib: Option<u64>,
 }
 
 /// A command that is still going. It is killed if the test ends first.
@@ -35,7 +36,7 @@ pub struct Ended {
 
 impl Project {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: BTreeMap::new(), memory_cap_mib: None }
+        Self { folder: TempDir::new().unwrap(), variables: BTreeMap::new(), memory_cap_mib: None, file_cap_kib: None }
     }
 
     pub fn set(&mut self, setting: &str, value: &str) {
@@ -50,6 +51,11 @@ impl Project {
         self.memory_cap_mib = Some(mib);
     }
 
+    /// A write that would make a file longer then fails.
+    pub fn cap_files(&mut self, kib: Option<u64>) {
+        self.file_cap_kib = kib;
+    }
+
     /// Runs `rowcrew` with the words of `line`.
     pub fn run(&self, line: &str) -> Ended {
         self.start(line).wait()
@@ -61,10 +67,13 @@ impl Project {
 
     pub fn start_with<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Running {
         let program = env!("CARGO_BIN_EXE_rowcrew");
-        let mut command = without_settings(Command::new(self.memory_cap_mib.map_or(program, |_| "sh")));
-        if let Some(mib) = self.memory_cap_mib {
-            // A cap on address space would also count what each core's thread reserves and never uses.
-            command.args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, mib * 1024), program]);
+        // A cap on address space would also count what each core's thread reserves and never uses.
+        let memory_cap = self.memory_cap_mib.map(|mib| format!("ulimit -d {} && ", mib * 1024));
+        let file_cap = self.file_cap_kib.map(|kib| format!("trap '' XFSZ && ulimit -f {} && ", kib * 2));
+        let caps: String = memory_cap.into_iter().chain(file_cap).collect();
+        let mut command = without_settings(Command::new(if caps.is_empty() { program } else { "sh" }));
+        if !caps.is_empty() {
+            command.args(["-c", &format!(r#"{caps}exec "$0" "$@""#), program]);
         }
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         command.args(arguments).current_dir(&self.folder).envs(&self.variables).env("NO_COLOR", "1");

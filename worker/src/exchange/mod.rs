@@ -41,8 +41,9 @@ impl Running {
     /// Sorts and stores records as the `index`th part of an output.
     pub fn stow_run(&self, output: usize, index: usize, records: &Records) -> Result<Part> {
         let sorted = records::sorted(&Record::all(records.bytes()).collect::<Result<Vec<_>>>()?);
-        let run = SortedRun::write(&sorted, BLOCK_BYTES, &mut self.store(&format!("{output}-{index}-run")))?;
-        self.stow(output, index, run.records, run.encode())
+        let run = SortedRun::write(&sorted, BLOCK_BYTES, &mut self.store(&format!("{output}-{index}-run")));
+        let part = run.and_then(|run| self.stow(output, index, run.records, run.encode()));
+        part.map_err(|error| error.in_node(&self.stage().outputs[output].node))
     }
 
     /// Divides the task's runs into ranges, which part no group if `keeps_groups`.

@@ -1,8 +1,10 @@
 //! Aggregate calls: their operands, their result types and their exact arithmetic. A node does the accumulating.
 
 use arrow::datatypes::i256;
+use indexmap::IndexSet;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::{Column, Schema, Type};
+use sqlparser::ast::Function;
 
 use crate::bind::typing::{ANY_DECIMAL, converted, expect_number, refuse_lookalike};
 use crate::eval::Program;
@@ -41,6 +43,7 @@ pub struct Aggregates {
     pub(crate) rows: Schema,
     first_slot: usize,
     calls: Vec<AggregateCall>,
+    written: IndexSet<Function>,
 }
 
 impl Aggregate {
@@ -93,7 +96,7 @@ impl Aggregate {
 impl Aggregates {
     /// The `n`th call's result is to be the column at `first_slot + n` of the chunks that expressions are given.
     pub fn new(rows: &Schema, first_slot: usize) -> Self {
-        Self { rows: rows.clone(), first_slot, calls: Vec::new() }
+        Self { rows: rows.clone(), first_slot, calls: Vec::new(), written: IndexSet::new() }
     }
 
     /// `group` has the columns that may be read outside a call.
@@ -107,13 +110,10 @@ impl Aggregates {
     }
 
     /// A call that is written twice is made once.
-    pub(crate) fn slot_of(&mut self, call: AggregateCall) -> usize {
-        let known = self.calls.iter().position(|known| known.result.name == call.result.name);
-        self.first_slot
-            + known.unwrap_or_else(|| {
-                self.calls.push(call);
-                self.calls.len() - 1
-            })
+    pub(crate) fn slot_of(&mut self, written: &Function, call: AggregateCall) -> usize {
+        let (index, is_new) = self.written.insert_full(written.clone());
+        self.calls.extend(is_new.then_some(call));
+        self.first_slot + index
     }
 
     fn explained(&self, error: Error, text: &str) -> Error {

@@ -142,8 +142,8 @@ fn free_keywords(tokens: &mut [TokenWithSpan]) {
         let opened_by =
             if before(1).is_some_and(|token| token.token == Token::LParen) { keyword(before(2)) } else { NoKeyword };
         let previous = keyword(before(1));
-        let opens_aggregate = before(1).is_some_and(|token| token.token == Token::LParen)
-            && matches!(before(2).map(|token| &token.token), Some(Token::Word(word)) if Aggregate::named(&word.value).is_some());
+        let opens_aggregate =
+            before(1).is_some_and(|token| token.token == Token::LParen) && before(2).is_some_and(names_aggregate);
         let next = tokens.get(at + 1).map_or(&Token::EOF, |token| &token.token);
         let (is_call, before_text) =
             (*next == Token::LParen, matches!(next, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)));
@@ -181,6 +181,10 @@ fn free_keywords(tokens: &mut [TokenWithSpan]) {
             _ => true,
         };
     }
+}
+
+fn names_aggregate(token: &TokenWithSpan) -> bool {
+    matches!(&token.token, Token::Word(word) if Aggregate::named(&word.value).is_some())
 }
 
 /// A chain such as `1 + 1 + …` is parsed in a loop, but makes a tree as deep as it is long. This bound is loose:

@@ -44,7 +44,7 @@ impl Binder<'_> {
         let call = AggregateCall::new(function, distinct, operands, &written.to_string(), self.text, &scope)?;
 
         let Column { ty, lookalike, .. } = call.result.clone();
-        let result = Op::Read(Origin::Column(aggregates.slot_of(call)));
+        let result = Op::Read(Origin::Column(aggregates.slot_of(written, call)));
         self.aggregates = Some(aggregates);
         Ok(Term { lookalike, ..Term::new(result, Vec::new(), ty, span) })
     }

@@ -1,5 +1,7 @@
 //! The columns whose values name a group.
 
+use std::collections::HashSet;
+
 use arrow::array::{ArrayRef, UInt32Array};
 use arrow::compute::take;
 use rowcrew_contract::error::excerpt;
@@ -30,12 +32,12 @@ impl Keys {
     /// It reports the problems under `setting`. A name that has one is kept, and fits any use.
     pub fn bind(setting: &str, names: &[String], context: &mut BindContext) -> Option<Self> {
         let input = context.input;
-        let (mut columns, mut slots) = (Vec::<Column>::new(), Vec::new());
+        let (mut columns, mut slots, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for (at, name) in names.iter().enumerate() {
             let found = context.check(setting, input.resolve(name).map_err(|error| error.under(at))).flatten();
             let absent = || Column::new(name, input.absent.unwrap_or(Type::Pending));
             let column = found.map_or_else(absent, |slot| input.columns[slot].clone());
-            if columns.iter().any(|earlier| earlier.name == column.name) {
+            if !seen.insert(column.name.clone()) {
                 let error = Error::new(Code::DuplicateColumn, format!("`{name}` is listed twice")).mend("remove one");
                 context.problems.push(error.under(at).under(setting));
             }
@@ -65,7 +67,7 @@ impl Keys {
         self.codec.decode(cells.iter().copied())
     }
 
-    /// As in "`region` is "west" and `day` is null".
+    /// As in: `region` is "west" and `day` is null.
     pub(super) fn describe(&self, keys: &[ArrayRef], row: usize) -> String {
         let described = self.columns.iter().zip(keys).map(|(column, values)| {
             let value = TextWriter::new(column.ty, values).get(row);

@@ -2,7 +2,7 @@
 //!
 //! | Step | A record's key | Its payload |
 //! |---|---|---|
-//! | scatter | The group, `HEAD`, and the position of its first row in the chunk | Its link, its keys, and partial states |
+//! | scatter | The group, `HEAD`, and its first position in the chunk | Its link, its keys, and partial states |
 //! | scatter | The group, a measure's number, one value, and its position | For `MEDIAN` and `DISTINCT` |
 //! | reduce | The position of the group's first row | Its link, its keys, and whole states |
 //!

@@ -18,6 +18,8 @@ use crate::{BindContext, Bound, Emitted, Gathered, Gathering, Knowledge, Output,
 
 /// How many of the values that were left out a warning names.
 const MOST_NAMED: usize = 10;
+/// The runtime sizes a task by its records' bytes, and an empty cell takes as much memory as a full one.
+const LEAST_CELL_BYTES: usize = 10;
 
 struct Pivot {
     keys: Keys,
@@ -259,6 +261,7 @@ impl Fold for Row<'_> {
             }
             push_piece(out, &self.state);
         }
+        out.resize(out.len().max(self.cells.len() * LEAST_CELL_BYTES), 0);
         Ok(())
     }
 }

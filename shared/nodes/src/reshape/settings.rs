@@ -199,7 +199,10 @@ impl JsonSchema for Values {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
-        json_schema!({ "type": ["array", "string", "number"], "items": { "type": ["string", "number", "boolean", "null"] } })
+        json_schema!({
+            "type": ["array", "string", "number"],
+            "items": { "type": ["string", "number", "boolean", "null"] },
+        })
     }
 }
 
@@ -213,6 +216,9 @@ impl JsonSchema for Remap {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
-        json_schema!({ "type": ["object", "string"], "additionalProperties": { "type": ["string", "number", "boolean"] } })
+        json_schema!({
+            "type": ["object", "string"],
+            "additionalProperties": { "type": ["string", "number", "boolean"] },
+        })
     }
 }

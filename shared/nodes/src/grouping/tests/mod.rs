@@ -48,6 +48,7 @@ fn each_aggregate_is_exact() {
         (Date, &["2024-02-01", "1969-12-31"], "MIN(x)", "1969-12-31"),
         (Boolean, &["false", "true"], "MAX(x)", "true"),
         (Text, &["", "~", "b", "a", "b"], "STRING_AGG(x, '; ')", "; b; a; b"),
+        (Text, &["a", "b"], "STRING_AGG(x, '''') || STRING_AGG(x, '''''')", "a'ba''b"),
         (Text, &["b", "~", "a", "b", "c"], "STRING_AGG(DISTINCT x)", "b,a,c"),
         (Integer, &["1", "2", "3"], "STRING_AGG(x, IF(x = 3, ' and ', NULL))", "12 and 3"),
         (Text, &["a\"", "~", "a\""], "ARRAY_AGG(x)", r#"["a\"",null,"a\""]"#),

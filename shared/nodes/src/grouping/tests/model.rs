@@ -73,8 +73,8 @@ fn modelled(aggregate: &str, all: &[Option<i128>]) -> Option<String> {
 
 #[test]
 fn a_group_by_is_the_model_however_it_is_cut() {
-    let aggregates = "COUNT(*), COUNT(x), COUNT(DISTINCT x), SUM(x), SUM(DISTINCT x), AVG(x), MIN(x), MAX(x), FIRST(x), \
-                      LAST(x), MEDIAN(x), STRING_AGG(x), STRING_AGG(DISTINCT x), ARRAY_AGG(x)";
+    let aggregates = "COUNT(*), COUNT(x), COUNT(DISTINCT x), SUM(x), SUM(DISTINCT x), AVG(x), MIN(x), MAX(x), \
+                      FIRST(x), LAST(x), MEDIAN(x), STRING_AGG(x), STRING_AGG(DISTINCT x), ARRAY_AGG(x)";
     let aggregates: Vec<&str> = aggregates.split(", ").collect();
     let named: Vec<String> = aggregates.iter().enumerate().map(|(at, call)| format!("a{at}: {call}")).collect();
     for seed in 0..24 {

@@ -54,6 +54,9 @@ fn prepare(running: &Running) -> Result<News> {
         let prepared = match (&bound.work, &node.node) {
             _ if job.program.preview.is_some() && bound.write().is_some() => Ok(()),
             (Work::Reading(_), Some(source)) if is_unseen => source.glance(&context, false).map(drop),
+            (Work::Reading(source), _) if node.after.is_empty() && job.program.preview.is_none() => {
+                crate::stamps::check(running, &**source, &context)
+            }
             (Work::Calling(calling), _) => calling.connect(&context).map(drop),
             (Work::Writing(writing), _) => writing.prepare(&context, job.launch.generation == 1),
             _ => Ok(()),

@@ -11,12 +11,15 @@ use schemars::{Schema, SchemaGenerator};
 
 use crate::access::Access;
 use crate::http;
+use crate::remote;
 
-const KINDS: &[Entry] = &[entry::<http::Http>()];
+const KINDS: &[Entry] =
+    &[entry::<http::Http>(), entry::<remote::S3>(), entry::<remote::Sftp>(), entry::<remote::Ftp>()];
 
 #[derive(Debug, Clone)]
 pub enum Connection {
     Http(Arc<http::Connection>),
+    Files(Arc<remote::FileServer>),
 }
 
 /// What every kind of connection can say of itself.
@@ -64,6 +67,7 @@ impl Connection {
     pub fn system(&self) -> Arc<dyn System + Send + Sync> {
         match self {
             Self::Http(connection) => connection.clone(),
+            Self::Files(server) => server.clone(),
         }
     }
 }
@@ -108,13 +112,17 @@ impl Connections {
     /// For a connection of a kind that a node cannot use. `wanted` completes "this needs …".
     pub fn misfit(&self, name: &str, wanted: &str) -> Error {
         let kind = self.iter().find(|(known, ..)| *known == name).map_or("", |(_, kind, _)| kind);
-        Error::new(Code::InvalidSetting, format!("the connection `{name}` is of type `{kind}`, and this needs {wanted}"))
-            .mend("name another connection")
+        Error::new(
+            Code::InvalidSetting,
+            format!("the connection `{name}` is of type `{kind}`, and this needs {wanted}"),
+        )
+        .mend("name another connection")
     }
 
     pub fn http(&self, name: &str) -> Result<Option<Arc<http::Connection>>> {
         match self.get(name)? {
             Some(Connection::Http(connection)) => Ok(Some(connection.clone())),
+            Some(_) => Err(self.misfit(name, "an HTTP API")),
             None => Ok(None),
         }
     }

@@ -17,24 +17,48 @@ pub enum FileFormat {
     Json,
     #[serde(alias = "ndjson", alias = "json_lines")]
     Jsonl,
+    Parquet,
+    #[serde(alias = "excel")]
+    Xlsx,
 }
 
 impl FileFormat {
+    /// The one that is set, or else the one that the name tells.
+    pub fn choose(set: Option<Self>, path: &str) -> Result<Self> {
+        match set.map_or_else(|| Self::of_name(path), Ok)? {
+            format if is_gzip_name(path) && !format.is_text() => {
+                let cause = format!("`{path}` ends in .gz, and Parquet and xlsx are compressed already");
+                Err(Error::new(Code::InvalidSetting, cause).mend("use the file without gzip"))
+            }
+            format => Ok(format),
+        }
+    }
+
     /// By the extension, or the one before `.gz`.
-    pub fn of_name(path: &str) -> Result<Self> {
+    fn of_name(path: &str) -> Result<Self> {
         let mut extensions = path.rsplit('.').take(path.matches('.').count());
         match extensions.nth(is_gzip_name(path).into()).unwrap_or_default().to_lowercase().as_str() {
             "csv" | "txt" => Ok(Self::Csv),
             "tsv" | "tab" => Ok(Self::Tsv),
             "json" => Ok(Self::Json),
             "jsonl" | "ndjson" => Ok(Self::Jsonl),
+            "parquet" => Ok(Self::Parquet),
+            "xlsx" => Ok(Self::Xlsx),
             _ => Err(Error::new(Code::InvalidSetting, format!("the name `{path}` is of no format that Rowcrew knows"))
-                .mend("end it in .csv, .tsv, .json or .jsonl, or set `format`")),
+                .mend("end it in .csv, .tsv, .json, .jsonl, .parquet or .xlsx, or set `format`")),
         }
     }
 
     pub fn is_delimited(self) -> bool {
         matches!(self, Self::Csv | Self::Tsv)
+    }
+
+    pub fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::Jsonl)
+    }
+
+    pub fn is_text(self) -> bool {
+        self.is_delimited() || self.is_json()
     }
 
     /// For a setting that would do nothing in the format at hand.
@@ -74,11 +98,12 @@ pub struct Dialect {
     pub names: Option<Vec<String>>,
     pub decimal_comma: bool,
     pub records_path: JsonPath,
+    pub sheet: Option<String>,
 }
 
 impl Dialect {
     pub fn format_of(&self, path: &str) -> Result<FileFormat> {
-        self.format.map_or_else(|| FileFormat::of_name(path), Ok)
+        FileFormat::choose(self.format, path)
     }
 
     pub fn find_encoding(label: &str) -> Result<&'static Encoding> {

@@ -99,7 +99,10 @@ impl Input {
         match self.ahead() {
             [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 let error = self.error(Code::MalformedFile, 0, "this is a workbook or a zip archive, not text");
-                Err(error.mend("save it as CSV, or unpack it"))
+                Err(error.mend("set `format: xlsx`, save it as CSV, or unpack it"))
+            }
+            [b'P', b'A', b'R', b'1', 0x15, ..] => {
+                Err(self.error(Code::MalformedFile, 0, "this is Parquet, not text").mend("set `format: parquet`"))
             }
             [1..=0x7f, 0, _, 0, ..] => unmarked("utf-16le"),
             [0, 1..=0x7f, 0, _, ..] => unmarked("utf-16be"),

@@ -2,18 +2,21 @@
 
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Limits, Result};
-use rowcrew_rows::Cell;
 use rowcrew_rows::json::{self as values, JsonPath};
+use rowcrew_rows::{Cell, Type};
 use serde_json::value::RawValue;
 
 use super::csv::{self, Layout};
 use super::input::{line_ends, name_line};
 use super::json;
-use super::split::{FileSlice, Grammar};
+use super::slice::{FileSlice, Grammar};
 
 pub trait Sink {
     /// The number by which `cell` will know this column.
     fn column(&mut self, name: &str) -> Result<usize>;
+
+    /// The file tells the column's type.
+    fn state(&mut self, _column: usize, _ty: Type) {}
 
     /// An error fails the row.
     fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()>;
@@ -39,6 +42,7 @@ impl Records<'_> {
             Grammar::Delimited(layout) => self.walk_delimited(layout, &mut place, sink),
             Grammar::Lines => self.walk_lines(&mut place, sink),
             Grammar::Document(_) => self.walk_document(&mut place, sink),
+            Grammar::Sheet(_) | Grammar::Columns(_) => Err(Error::internal("a slice of cells is read as text")),
         }
     }
 
@@ -142,7 +146,7 @@ impl Records<'_> {
     }
 }
 
-fn keep_first(failure: &mut Option<Error>, result: Result<()>) {
+pub fn keep_first(failure: &mut Option<Error>, result: Result<()>) {
     if let Err(error) = result {
         failure.get_or_insert(error);
     }

@@ -3,10 +3,10 @@
 use arrow::array::ArrayRef;
 use indexmap::IndexMap;
 use rowcrew_contract::{Error, Result};
-use rowcrew_rows::{Builder, Cell, Reader, RowFailure, Surveyor};
+use rowcrew_rows::{Builder, Cell, Reader, RowFailure, Surveyor, Type};
 
 use super::records::Sink;
-use super::split::changed;
+use super::slice::changed;
 use super::typing::Typing;
 
 /// Records mostly name their columns in one order, which spares a lookup.
@@ -60,6 +60,10 @@ impl Sink for Surveying<'_> {
         let reader = certain.map(|certain| self.typing.reader(name, Some(certain), None)).transpose()?;
         self.columns.insert(name.into(), reader.map(|reader| reader.builder(0)));
         self.surveyor.column(name, declared)
+    }
+
+    fn state(&mut self, column: usize, ty: Type) {
+        self.surveyor.state(column, ty);
     }
 
     fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {

@@ -1,62 +1,29 @@
 //! Cuts files into slices at the ends of records, without parsing their values.
 
-use std::io::{Read, Seek, SeekFrom};
-
 use bytes::Bytes;
 use indexmap::IndexSet;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::ports::Folder;
-use rowcrew_contract::{Code, Error, Limits, Result};
+use rowcrew_contract::{Error, Limits, Result};
 use serde::{Deserialize, Serialize};
 
 use super::input::{Input, cannot_read};
-use super::{Dialect, FileFormat, csv, json, loose};
+use super::parquet::ParquetFile;
+use super::slice::{Content, FileSlice, Grammar, Span};
+use super::xlsx::Workbook;
+use super::{Dialect, FileFormat, Wanted, csv, json, loose};
 
 const SLICES_A_TURN: usize = 64;
 
-/// The files that a pattern names, read in one dialect.
+/// Some files, read in one dialect.
 pub struct Files<'a> {
     pub folder: &'a dyn Folder,
-    pub pattern: &'a str,
+    pub wanted: &'a Wanted,
     pub dialect: &'a Dialect,
     pub limits: &'a Limits,
-}
-
-/// Whole records of one file. One of no rows is there for its header.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct FileSlice {
-    pub path: String,
-    pub line: u64,
-    pub rows: u64,
-    pub grammar: Grammar,
-    content: Content,
-}
-
-impl Format for FileSlice {
-    const NAME: &'static str = "file slice";
-    const VERSION: u32 = 1;
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Grammar {
-    Delimited(csv::Layout),
-    Lines,
-    Document(json::Document),
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-enum Content {
-    InFile(Span),
-    Carried(Bytes),
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Span {
-    offset: u64,
-    length: u64,
-    digest: Digest,
-    file_length: u64,
+    /// Each file is opened only once, so its slices carry their records.
+    pub is_remote: bool,
 }
 
 /// What a scanner has just passed.
@@ -81,12 +48,21 @@ impl Format for Cursor {
     const VERSION: u32 = 1;
 }
 
-/// A place in the middle of a file: the end of `last`.
+/// A place in the middle of a text file: the end of `last`.
 #[derive(Debug, Serialize, Deserialize)]
 struct Within {
     last: Span,
     line: u64,
     grammar: Grammar,
+}
+
+/// One call of [`Files::split`].
+struct Turn<'a> {
+    cursor: Cursor,
+    most_rows: u64,
+    slices: usize,
+    warnings: &'a mut Vec<Error>,
+    keep: &'a mut dyn FnMut(u64, FileSlice) -> Result<()>,
 }
 
 impl Files<'_> {
@@ -98,54 +74,47 @@ impl Files<'_> {
         warnings: &mut Vec<Error>,
         keep: &mut dyn FnMut(u64, FileSlice) -> Result<()>,
     ) -> Result<Option<Bytes>> {
-        let mut cursor = match cursor {
+        let cursor = match cursor {
             Some(cursor) => Cursor::decode(cursor)?,
-            None => Cursor { paths: self.folder.find(self.pattern)?.into_iter().rev().collect(), ..Cursor::default() },
+            None => Cursor { paths: self.paths()?.into_iter().rev().collect(), ..Cursor::default() },
         };
-        let mut slices = 0;
-        while let Some(path) = cursor.paths.last().cloned() {
-            if slices >= SLICES_A_TURN {
-                return Ok(Some(cursor.encode()));
+        let mut turn = Turn { cursor, most_rows: most_rows.max(1), slices: 0, warnings, keep };
+        while let Some(path) = turn.cursor.paths.last().cloned() {
+            if turn.is_over() {
+                return Ok(Some(turn.cursor.encode()));
             }
-            let (mut input, mut grammar, mut owes_header) = match cursor.within.take() {
-                Some(within) => (within.reopen(self.folder, &path)?, within.grammar, false),
-                None => {
-                    let (input, grammar) = self.open(&path, &mut cursor.names, warnings)?;
-                    let has_header = matches!(&grammar, Grammar::Delimited(layout) if !layout.names.is_empty());
-                    (input, grammar, has_header)
-                }
-            };
-            loop {
-                let (slice, ended) = cut(&mut input, &mut grammar, most_rows.max(1), self.limits)?;
-                let (rows, span) = (slice.rows, slice.content.span());
-                if rows > 0 || (ended && owes_header) {
-                    keep(cursor.rows, slice)?;
-                    (cursor.rows, slices, owes_header) = (cursor.rows + rows, slices + 1, false);
-                }
-                if ended {
-                    break;
-                }
-                if let Some(last) = span.filter(|_| slices >= SLICES_A_TURN) {
-                    cursor.within = Some(Within { last, line: input.place().1, grammar });
-                    return Ok(Some(cursor.encode()));
-                }
+            match self.dialect.format_of(&path)? {
+                FileFormat::Parquet => self.split_parquet(&path, &mut turn)?,
+                FileFormat::Xlsx => self.split_sheet(&path, &mut turn)?,
+                format => self.split_text(&path, format, &mut turn)?,
             }
-            if let Grammar::Document(document) = grammar {
-                document.finish(&mut input, self.limits)?;
+            if turn.cursor.within.is_none() {
+                turn.cursor.paths.pop();
             }
-            cursor.paths.pop();
         }
         Ok(None)
     }
 
+    pub fn paths(&self) -> Result<Vec<String>> {
+        match self.wanted {
+            Wanted::Pattern(pattern) => self.folder.find(pattern),
+            Wanted::Exactly(path) => Ok(vec![path.clone()]),
+        }
+    }
+
     /// The names in the files' headers, in the order first met, if there are any.
     pub fn header(&self) -> Result<Option<Vec<String>>> {
-        let mut names = IndexSet::new();
-        for path in self.folder.find(self.pattern)? {
-            if !self.dialect.format_of(&path)?.is_delimited() {
-                return Ok(None);
+        let (mut names, warnings) = (IndexSet::new(), &mut Vec::new());
+        for path in &self.paths()? {
+            match self.dialect.format_of(path)? {
+                FileFormat::Json | FileFormat::Jsonl => return Ok(None),
+                FileFormat::Parquet => drop(self.open_parquet(path, &mut names, warnings)?),
+                FileFormat::Xlsx => {
+                    let mut book = Workbook::open(self.folder, path, self.dialect, warnings)?;
+                    self.unite(path, &mut names, &mut book.sheet(self.dialect, warnings)?.names())?;
+                }
+                format => drop(self.open_text(path, format, &mut names, warnings)?),
             }
-            self.open(&path, &mut names, &mut Vec::new())?;
         }
         Ok((!names.is_empty()).then(|| names.into_iter().collect()))
     }
@@ -155,54 +124,153 @@ impl Files<'_> {
         let of = |path: &String| {
             Digest::of_reader(self.folder.open(path)?).map(Digest::bytes).map_err(|error| cannot_read(path, &error))
         };
-        Ok(Digest::of_all(self.folder.find(self.pattern)?.iter().map(of).collect::<Result<Vec<_>>>()?))
+        Ok(Digest::of_all(self.paths()?.iter().map(of).collect::<Result<Vec<_>>>()?))
+    }
+
+    fn split_text(&self, path: &str, format: FileFormat, turn: &mut Turn) -> Result<()> {
+        let (mut input, mut grammar, mut owes_header) = match turn.cursor.within.take() {
+            Some(within) => (within.reopen(self.folder, path)?, within.grammar, false),
+            None => {
+                let (input, grammar) = self.open_text(path, format, &mut turn.cursor.names, turn.warnings)?;
+                let has_header = !grammar.names().is_empty();
+                (input, grammar, has_header)
+            }
+        };
+        loop {
+            let (slice, ended) = cut(&mut input, &mut grammar, turn.most_rows, self.limits)?;
+            let span = if let Content::InFile(span) = slice.content { Some(span) } else { None };
+            if slice.rows > 0 || (ended && owes_header) {
+                turn.keep(slice)?;
+                owes_header = false;
+            }
+            if ended {
+                break;
+            }
+            if let Some(last) = span.filter(|_| turn.is_over()) {
+                turn.cursor.within = Some(Within { last, line: input.place().1, grammar });
+                return Ok(());
+            }
+        }
+        if let Grammar::Document(document) = grammar { document.finish(&mut input, self.limits) } else { Ok(()) }
+    }
+
+    fn split_parquet(&self, path: &str, turn: &mut Turn) -> Result<()> {
+        let (file, grammar) = self.open_parquet(path, &mut turn.cursor.names, turn.warnings)?;
+        let slice =
+            |line, rows, content| FileSlice { path: path.into(), line, rows, grammar: grammar.clone(), content };
+        let (mut line, mut batches) = (1, None);
+        for part in file.parts(turn.most_rows) {
+            if self.is_remote && part.starts_group() {
+                batches = Some(file.batches(&part)?);
+            }
+            let content = match &mut batches {
+                Some(next_batch) => Content::Carried(next_batch(&part)?.encode()?),
+                None => Content::InRowGroup(part),
+            };
+            turn.keep(slice(line, part.rows as u64, content))?;
+            line += part.rows as u64;
+        }
+        if line == 1 { turn.keep(slice(line, 0, Content::Carried(file.empty()?.encode()?))) } else { Ok(()) }
+    }
+
+    fn split_sheet(&self, path: &str, turn: &mut Turn) -> Result<()> {
+        let mut book = Workbook::open(self.folder, path, self.dialect, turn.warnings)?;
+        let mut sheet = book.sheet(self.dialect, turn.warnings)?;
+        let mut names = sheet.names();
+        self.unite(path, &mut turn.cursor.names, &mut names)?;
+        let mut owes_header = !names.is_empty();
+        loop {
+            let rows = sheet.next_rows(turn.most_rows)?;
+            if rows.count() == 0 && !owes_header {
+                break;
+            }
+            let (grammar, content) = (Grammar::Sheet(names.clone()), Content::Carried(rows.encode()));
+            turn.keep(FileSlice { path: path.into(), line: 1, rows: rows.count(), grammar, content })?;
+            owes_header = false;
+        }
+        if sheet.into_had_empty_cells() {
+            turn.warnings.extend(book.uncalculated()?);
+        }
+        Ok(())
     }
 
     /// Reads up to the first row.
-    fn open(&self, path: &str, names: &mut IndexSet<String>, warnings: &mut Vec<Error>) -> Result<(Input, Grammar)> {
-        let format = self.dialect.format_of(path)?;
+    fn open_text(
+        &self,
+        path: &str,
+        format: FileFormat,
+        names: &mut IndexSet<String>,
+        warnings: &mut Vec<Error>,
+    ) -> Result<(Input, Grammar)> {
         let mut input = Input::open(self.folder, path, self.dialect.encoding)?;
+        input.length = input.length.filter(|_| !self.is_remote);
         let grammar = match format {
-            FileFormat::Csv | FileFormat::Tsv => {
-                let mut layout = csv::Layout::read(&mut input, format, self.dialect, self.limits, warnings)?;
-                unite(names, &mut layout.names);
-                if names.len() > self.limits.columns {
-                    return Err(self.limits.too_many_columns(format_args!("with {path}, the source")));
-                }
-                Grammar::Delimited(layout)
-            }
             FileFormat::Jsonl => Grammar::Lines,
             FileFormat::Json => {
                 Grammar::Document(json::Document::read(&mut input, &self.dialect.records_path, self.limits)?)
             }
+            _ => {
+                let mut layout = csv::Layout::read(&mut input, format, self.dialect, self.limits, warnings)?;
+                self.unite(path, names, &mut layout.names)?;
+                Grammar::Delimited(layout)
+            }
         };
         Ok((input, grammar))
     }
-}
 
-/// Spells a name as earlier files do where only its case differs, and adds the new ones to `known`.
-fn unite(known: &mut IndexSet<String>, header: &mut [String]) {
-    let own: IndexSet<String> = header.iter().cloned().collect();
-    let mut unmatched = std::collections::HashMap::new();
-    for name in known.difference(&own) {
-        unmatched.entry(loose(name)).and_modify(|only| *only = None).or_insert(Some(name));
+    fn open_parquet<'a>(
+        &'a self,
+        path: &'a str,
+        names: &mut IndexSet<String>,
+        warnings: &mut Vec<Error>,
+    ) -> Result<(ParquetFile<'a>, Grammar)> {
+        let file = ParquetFile::open(self.folder, path, self.limits)?;
+        let mut own = csv::distinct(file.names(), path, warnings);
+        self.unite(path, names, &mut own)?;
+        Ok((file, Grammar::Columns(own)))
     }
-    for name in header.iter_mut().filter(|name| !known.contains(*name)) {
-        if let Some(Some(earlier)) = unmatched.remove(&loose(name)) {
-            name.clone_from(earlier);
+
+    /// Spells a name as earlier files do where only its case differs, and adds the new ones to `known`.
+    fn unite(&self, path: &str, known: &mut IndexSet<String>, header: &mut [String]) -> Result<()> {
+        let own: IndexSet<String> = header.iter().cloned().collect();
+        let mut unmatched = std::collections::HashMap::new();
+        for name in known.difference(&own) {
+            unmatched.entry(loose(name)).and_modify(|only| *only = None).or_insert(Some(name));
         }
+        for name in header.iter_mut().filter(|name| !known.contains(*name)) {
+            if let Some(Some(earlier)) = unmatched.remove(&loose(name)) {
+                name.clone_from(earlier);
+            }
+        }
+        known.extend(header.iter().cloned());
+        if known.len() > self.limits.columns {
+            return Err(self.limits.too_many_columns(format_args!("with {path}, the source")));
+        }
+        Ok(())
     }
-    known.extend(header.iter().cloned());
 }
 
-/// The next slice, and whether the records end with it.
+impl Turn<'_> {
+    fn keep(&mut self, slice: FileSlice) -> Result<()> {
+        let rows = slice.rows;
+        (self.keep)(self.cursor.rows, slice)?;
+        (self.cursor.rows, self.slices) = (self.cursor.rows + rows, self.slices + 1);
+        Ok(())
+    }
+
+    fn is_over(&self) -> bool {
+        self.slices >= SLICES_A_TURN
+    }
+}
+
+/// The next slice of a text file, and whether the records end with it.
 fn cut(input: &mut Input, grammar: &mut Grammar, most_rows: u64, limits: &Limits) -> Result<(FileSlice, bool)> {
     let (mut rows, mut ended) = (0, false);
     while !ended && rows < most_rows && input.held().len() < FileSlice::BYTES {
         let step = match grammar {
             Grammar::Delimited(layout) => layout.step(input, limits)?,
-            Grammar::Lines => step_line(input, limits)?,
             Grammar::Document(document) => document.step(input, limits)?,
+            _ => step_line(input, limits)?,
         };
         rows += u64::from(step == Step::Row);
         ended = step == Step::End;
@@ -230,57 +298,9 @@ fn step_line(input: &mut Input, limits: &Limits) -> Result<Step> {
     Ok(if is_blank { Step::Gap } else { Step::Row })
 }
 
-impl FileSlice {
-    /// A slice ends with the record that takes it to this size.
-    pub const BYTES: usize = 1 << 20;
-
-    /// Records in JSON Lines that come from no file.
-    pub fn of_lines(rows: u64, lines: Bytes) -> Self {
-        Self { path: String::new(), line: 1, rows, grammar: Grammar::Lines, content: Content::Carried(lines) }
-    }
-
-    pub fn bytes(&self, folder: &dyn Folder) -> Result<Bytes> {
-        match &self.content {
-            Content::InFile(span) => span.read(folder, &self.path),
-            Content::Carried(bytes) => Ok(bytes.clone()),
-        }
-    }
-}
-
-impl Content {
-    fn span(&self) -> Option<Span> {
-        match self {
-            Self::InFile(span) => Some(*span),
-            Self::Carried(_) => None,
-        }
-    }
-}
-
-impl Span {
-    fn read(&self, folder: &dyn Folder, path: &str) -> Result<Bytes> {
-        let mut file = folder.open(path)?;
-        let mut bytes = Vec::with_capacity(self.length as usize);
-        let mut read = || {
-            let file_length = file.seek(SeekFrom::End(0))?;
-            file.seek(SeekFrom::Start(self.offset))?;
-            file.by_ref().take(self.length).read_to_end(&mut bytes).map(|_| file_length)
-        };
-        let file_length = read().map_err(|error| cannot_read(path, &error))?;
-        if file_length != self.file_length || Digest::of(&bytes) != self.digest {
-            return Err(changed(path));
-        }
-        Ok(bytes.into())
-    }
-}
-
 impl Within {
     fn reopen(&self, folder: &dyn Folder, path: &str) -> Result<Input> {
         self.last.read(folder, path)?;
         Input::open_at(folder, path, self.last.offset + self.last.length, self.line)
     }
-}
-
-pub fn changed(path: &str) -> Error {
-    Error::new(Code::SourceChanged, format!("{path} changed while the run was reading it"))
-        .mend("put it back as it was and resume, or start a new run")
 }

@@ -1,16 +1,18 @@
 //! From slices to typed columns, by what is declared and what is learned.
 
 use arrow::array::ArrayRef;
+use bytes::Bytes;
 use indexmap::{IndexMap, IndexSet};
 use rowcrew_contract::ports::Folder;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::json::JsonPath;
 use rowcrew_rows::{Column, Declared, Reader, RowFailure, Schema, Spelling, Survey, Type};
 
+use super::body::Body;
 use super::loose;
-use super::records::Records;
+use super::records::{Records, Sink};
 use super::sinks::{Building, Surveying};
-use super::split::{FileSlice, Grammar};
+use super::slice::FileSlice;
 
 /// What is known of a source's columns before its values are seen.
 pub struct Typing {
@@ -46,13 +48,21 @@ impl Typing {
     }
 
     /// The failure is the first that reading is certain to have.
-    pub fn survey(&self, slice: &FileSlice, bytes: &[u8]) -> Result<(Survey, Option<RowFailure>)> {
-        let mut sink = Surveying::new(self, matches!(slice.grammar, Grammar::Delimited(_)));
-        let paths = self.paths()?;
-        if let (Grammar::Delimited(_), Some((name, _))) = (&slice.grammar, paths.first()) {
+    pub fn survey(&self, slice: &FileSlice, folder: &dyn Folder) -> Result<(Survey, Option<RowFailure>)> {
+        self.survey_body(slice, &Body::load(slice, folder, &self.limits, self.declared.is_empty())?)
+    }
+
+    /// Of records in JSON Lines that come from no file.
+    pub fn survey_lines(&self, rows: u64, lines: Bytes) -> Result<Survey> {
+        self.survey_body(&FileSlice::of_lines(rows, lines.clone()), &Body::Text(lines)).map(|(survey, _)| survey)
+    }
+
+    fn survey_body(&self, slice: &FileSlice, body: &Body) -> Result<(Survey, Option<RowFailure>)> {
+        if let Some((name, _)) = self.paths()?.first().filter(|_| !slice.grammar.is_json()) {
             return Err(path_in_text(name));
         }
-        self.records(slice, bytes, &paths)?.walk(&mut sink)?;
+        let mut sink = Surveying::new(self, !slice.grammar.is_json());
+        self.walk(slice, body, false, &mut sink)?;
         Ok((sink.surveyor.finish(), sink.first_failure))
     }
 
@@ -99,15 +109,22 @@ impl Typing {
     }
 
     pub fn read(&self, table: &Table, slice: &FileSlice, folder: &dyn Folder) -> Result<Rows> {
-        let (bytes, paths) = (slice.bytes(folder)?, self.paths()?);
-        let records = self.records(slice, &bytes, &paths)?;
+        let body = Body::load(slice, folder, &self.limits, false)?;
+        if let Body::Batch(batch) = &body
+            && self.declared.is_empty()
+            && self.null_values.is_empty()
+            && let Some(columns) = batch.as_columns(slice.grammar.names(), &table.schema)
+        {
+            let failed_rows = table.failed_columns().iter().map(|column| column.ty.nulls(0)).collect();
+            return Ok(Rows { columns, failures: Vec::new(), failed_rows });
+        }
         let mut sink = Building::new(&slice.path, &table.readers, slice.rows as usize, None);
-        records.walk(&mut sink)?;
+        self.walk(slice, &body, false, &mut sink)?;
         let (columns, failures) = sink.finish();
         let failed = failures.iter().map(|failure| failure.row).collect();
         let mut sink = Building::new(&slice.path, &table.verbatim, failures.len(), Some(failed));
         if !failures.is_empty() {
-            Records { null_values: &[], with_malformed: true, ..records }.walk(&mut sink)?;
+            self.walk(slice, &body, true, &mut sink)?;
         }
         Ok(Rows { columns, failures, failed_rows: sink.finish().0 })
     }
@@ -134,15 +151,19 @@ impl Typing {
         self.declared.iter().filter_map(path).collect()
     }
 
-    fn records<'a>(
-        &'a self,
-        slice: &'a FileSlice,
-        bytes: &'a [u8],
-        paths: &'a [(String, JsonPath)],
-    ) -> Result<Records<'a>> {
-        let text = str::from_utf8(bytes)
-            .map_err(|error| Error::new(Code::CorruptState, format!("a slice is not text: {error}")))?;
-        Ok(Records { slice, text, limits: &self.limits, null_values: &self.null_values, paths, with_malformed: false })
+    /// `as_they_came` shows the values that mean null, and those of malformed records.
+    fn walk(&self, slice: &FileSlice, body: &Body, as_they_came: bool, sink: &mut impl Sink) -> Result<()> {
+        let null_values = if as_they_came { &[] } else { &self.null_values[..] };
+        match body {
+            Body::Sheet(rows) => rows.walk(slice, null_values, sink),
+            Body::Batch(batch) => batch.walk(slice, null_values, sink),
+            Body::Text(bytes) => {
+                let text = str::from_utf8(bytes)
+                    .map_err(|error| Error::new(Code::CorruptState, format!("a slice is not text: {error}")))?;
+                let (limits, paths) = (&self.limits, &self.paths()?);
+                Records { slice, text, limits, null_values, paths, with_malformed: as_they_came }.walk(sink)
+            }
+        }
     }
 }
 

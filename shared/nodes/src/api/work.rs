@@ -6,11 +6,12 @@ use arrow::array::{ArrayRef, UInt32Array};
 use bytes::Bytes;
 use rowcrew_connectors::access::Access;
 use rowcrew_connectors::files::Destination;
+use rowcrew_connectors::remote::{FileServer, RemoteFolder};
 use rowcrew_contract::ids::RunKey;
-use rowcrew_contract::ports::{Folder, Secrets};
+use rowcrew_contract::ports::{Folder, Secrets, Shelves};
 use rowcrew_contract::run::Level;
 use rowcrew_contract::{Error, Limits, Result};
-use rowcrew_rows::{Chunk, Parameters, RowFailure, Survey};
+use rowcrew_rows::{Chunk, Parameters, Positions, RowFailure, Survey};
 
 use super::{Buffering, Calling, Gathering, Ruling};
 
@@ -36,11 +37,30 @@ pub struct RunContext {
     pub limits: Limits,
     pub folder: Arc<dyn Folder>,
     pub secrets: Arc<dyn Secrets>,
+    /// The cache. Absent before the run.
+    pub shelves: Option<Arc<dyn Shelves>>,
 }
 
 impl RunContext {
+    /// Does `work` in the folder of a file server or, with none, in the pipeline's.
+    pub fn in_folder<T>(
+        &self,
+        server: Option<&Arc<FileServer>>,
+        work: impl FnOnce(&dyn Folder) -> Result<T>,
+    ) -> Result<T> {
+        match server {
+            Some(server) => work(&RemoteFolder::open(server, &self.access(), &self.run)?),
+            None => work(&*self.folder),
+        }
+    }
+
     pub fn access(&self) -> Access<'_> {
-        Access { account: &self.run.project.account, secrets: &*self.secrets, folder: &*self.folder, limits: self.limits }
+        Access {
+            account: &self.run.project.account,
+            secrets: &*self.secrets,
+            folder: &*self.folder,
+            limits: self.limits,
+        }
     }
 }
 
@@ -57,6 +77,8 @@ pub struct Output {
     pub log: Vec<(Level, String)>,
     /// Rows that were found in a cache, and rows that were not.
     pub cache: (u64, u64),
+    /// The input's positions with other links, which its rows go on with.
+    pub relinked: Option<Positions>,
 }
 
 impl Output {
@@ -109,6 +131,12 @@ pub trait Reading: Send + Sync {
     fn survey(&self, context: &RunContext, slice: &Slice) -> Result<(Survey, Option<RowFailure>)>;
 
     fn read(&self, context: &RunContext, slice: &Slice) -> Result<Read>;
+
+    /// For files that only a worker can reach, and that preflight has therefore had no glance at: a digest by which
+    /// a resume knows whether they have changed.
+    fn stamp(&self, _context: &RunContext) -> Result<Option<rowcrew_contract::ids::Digest>> {
+        Ok(None)
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use rowcrew_connectors::files::{Delimiter, Destination, FileFormat, Staging, Style, Target};
+use rowcrew_connectors::connections::System;
+use rowcrew_connectors::files::{Delimiter, Destination, FileFormat, Path, Staging, Style, Target};
+use rowcrew_connectors::remote::FileServer;
+use rowcrew_contract::ports::Folder;
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_expr::{Scope, Template, TemplatePart};
+use rowcrew_expr::{Scope, Template};
 use rowcrew_rows::{Chunk, Parameters, RowFailure};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -28,6 +31,8 @@ pub struct FileLoad {
     /// formula. Numbers are left alone.
     #[serde(default)]
     escape_formulas: bool,
+    /// xlsx: the name of the sheet. The default is `Sheet1`.
+    sheet: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -38,57 +43,67 @@ enum IfExists {
 }
 
 impl FileLoad {
-    pub fn bind(&self, written: &str, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
+    pub fn bind(
+        &self,
+        written: &str,
+        server: Option<&Arc<FileServer>>,
+        context: &mut BindContext,
+    ) -> Option<Arc<dyn Writing>> {
         let scope = Scope { schema: context.input, parameters: context.parameters, limits: context.limits };
         let path = context.check("path", Template::bind(written, &scope))?;
-        let style = Style { format: self.format, delimiter: self.delimiter, escape_formulas: self.escape_formulas };
-        context.check("path", Self::check_name(written, &path, &style))?;
-        if style.format_of(written).is_ok_and(|format| !format.is_delimited()) {
-            let set = [self.delimiter.map(|_| "delimiter"), self.escape_formulas.then_some("escape_formulas")];
-            let idle: Vec<Error> =
-                set.into_iter().flatten().map(|key| FileFormat::idle_setting(key, "CSV and TSV files")).collect();
-            if !idle.is_empty() {
-                context.problems.extend(idle);
-                return None;
-            }
-        }
-        let target =
-            Target { path, schema: context.input.clone(), style, replace: self.if_exists != Some(IfExists::Fail) };
-        Some(Arc::new(target))
-    }
-
-    /// A name whose extension comes from a param is checked when the run starts.
-    fn check_name(written: &str, path: &Template, style: &Style) -> Result<()> {
-        if written.trim().is_empty() || written.ends_with('/') {
-            return Err(
-                Error::new(Code::InvalidSetting, "the path names no file").mend("end it in a name such as `out.csv`")
-            );
-        }
-        let is_param =
-            |part: &TemplatePart| matches!(part, TemplatePart::Reference(reference) if !reference.reads_column());
-        if path.parts().iter().any(is_param) { Ok(()) } else { style.format_of(written).map(drop) }
+        let Self { format, delimiter, escape_formulas, .. } = *self;
+        let style = Style { format, delimiter, escape_formulas, sheet: self.sheet.clone() };
+        let format = context.check("path", format_of(&path, &style, context.parameters));
+        let problems = style.problems(format);
+        let is_sound = format.is_some() && problems.is_empty();
+        context.problems.extend(problems);
+        let replace = self.if_exists != Some(IfExists::Fail);
+        let target = Target { path, schema: context.input.clone(), style, replace };
+        is_sound.then(|| Arc::new(BoundLoad { target, server: server.cloned() }) as _)
     }
 }
 
-impl Writing for Target {
+/// No value has a say in it.
+fn format_of(path: &Template, style: &Style, parameters: &Parameters) -> Result<FileFormat> {
+    let outline = Path::new(path, parameters)?.outline();
+    if outline.trim().is_empty() || outline.ends_with('/') {
+        return Err(
+            Error::new(Code::InvalidSetting, "the path names no file").mend("end it in a name such as `out.csv`")
+        );
+    }
+    style.format_of(&outline)
+}
+
+struct BoundLoad {
+    target: Target,
+    server: Option<Arc<FileServer>>,
+}
+
+impl Writing for BoundLoad {
     fn prepare(&self, context: &RunContext, fresh: bool) -> Result<()> {
-        Target::prepare(self, &*context.folder, &context.parameters, fresh).map_err(|error| error.under("path"))
+        if let Some(server) = &self.server {
+            server.clone().probe(&context.access())?;
+        }
+        let prepare = |folder: &dyn Folder| self.target.prepare(folder, &context.parameters, fresh);
+        context.in_folder(self.server.as_ref(), prepare).map_err(|error| error.under("path"))
     }
 
     fn destination(&self, parameters: &Parameters) -> Result<Option<Destination>> {
-        Target::destination(self, parameters).map(Some)
+        self.server.is_none().then(|| self.target.destination(parameters)).transpose()
     }
 
     fn target(&self, parameters: &Parameters) -> Result<String> {
-        Target::outline(self, parameters)
+        Path::new(&self.target.path, parameters)?.filled()
     }
 
     fn stage(&self, context: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {
-        Target::stage(self, &context.parameters, input)
+        self.target.stage(&context.parameters, input)
     }
 
     fn publish(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()> {
-        Target::publish(self, &*context.folder, &context.parameters, &mut Pieces(staged))
+        context.in_folder(self.server.as_ref(), |folder| {
+            self.target.publish(folder, &context.parameters, &mut Pieces(staged))
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use file::FileLoad;
 use rowcrew_connectors::connections::Connection;
+use rowcrew_connectors::remote::FileServer;
 use rowcrew_contract::{Code, Error};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,7 +26,8 @@ pub struct LoadSettings {
 
 impl NodeType for Load {
     const NAME: &'static str = "load";
-    const SUMMARY: &'static str = "Writes its rows to a CSV, TSV, JSON or JSON Lines file, and passes them on. The \
+    const SUMMARY: &'static str = "Writes its rows to a CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, here or on \
+        S3, SFTP or FTP, and passes them on. The \
         file appears whole when the last row has come, or not at all.";
     const GROUP: Group = Group::Output;
 
@@ -40,7 +42,7 @@ impl Node for Load {
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
         let writing = match &self.settings.connection {
             Some(name) => self.bind_connected(name, context),
-            None => self.bind_file(context),
+            None => self.bind_file(None, context),
         };
         Some(Bound::new(vec![context.input.clone()], Work::Writing(writing?)))
     }
@@ -50,12 +52,14 @@ impl Load {
     fn bind_connected(&self, name: &str, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
         let connections = context.connections;
         match context.check("connection", connections.get(name))?? {
+            Connection::Files(server) => self.bind_file(Some(server), context),
             Connection::Http(_) => context.check("connection", Err(connections.misfit(name, "tables or files"))),
         }
     }
 
-    fn bind_file(&self, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
-        let missing = || Error::new(Code::MissingSetting, "a load needs `path`").mend("add `path: out.csv` or the like");
-        self.file.bind(context.check("path", self.file.path.as_deref().ok_or_else(missing))?, context)
+    fn bind_file(&self, server: Option<&Arc<FileServer>>, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
+        let missing =
+            || Error::new(Code::MissingSetting, "a load needs `path`").mend("add `path: out.csv` or the like");
+        self.file.bind(context.check("path", self.file.path.as_deref().ok_or_else(missing))?, server, context)
     }
 }

@@ -27,7 +27,7 @@ impl Inline {
     }
 
     pub fn survey(&self, typing: &Typing) -> Result<&Survey> {
-        let survey = || typing.survey(&self.slice(0, self.rows()), &self.lines).map(|(survey, _)| survey);
+        let survey = || typing.survey_lines(self.rows() as u64, self.lines.clone());
         self.survey.get_or_init(survey).as_ref().map_err(Clone::clone)
     }
 

@@ -12,11 +12,12 @@ use file::FileSource;
 use indexmap::IndexMap;
 use inline::Inline;
 use rowcrew_connectors::connections::Connection;
-use rowcrew_connectors::files::{FileSlice, Table, Typing};
+use rowcrew_connectors::files::{FileFormat, FileSlice, Table, Typing};
+use rowcrew_connectors::remote::FileServer;
 use rowcrew_contract::format::Format;
+use rowcrew_contract::ids::Digest;
 use rowcrew_contract::run::Glance;
 use rowcrew_contract::{Code, Error, Limits, Result};
-use rowcrew_expr::Template;
 use rowcrew_rows::{Declared, Parameters, RowFailure, Spelling, Survey, Type};
 use settings::{DecimalMark, FileSettings, SourceSettings, Written};
 
@@ -33,7 +34,8 @@ pub struct Source {
 impl NodeType for Source {
     const NAME: &'static str = "source";
     const SUMMARY: &'static str = "Reads rows from a file, from the files of a glob, or from `rows` written in the \
-        pipeline. It reads CSV, TSV, JSON and JSON Lines, gzipped too. Each column's type is declared in `columns`, \
+        pipeline. It reads CSV, TSV, JSON and JSON Lines, gzipped too, and Parquet and xlsx, here or on S3, SFTP or \
+        FTP. Each column's type is declared in `columns`, \
         or else learned from all of its values.";
     const GROUP: Group = Group::Input;
 
@@ -51,20 +53,21 @@ impl Node for Source {
 
     fn glance(&self, context: &RunContext, with_content: bool) -> Result<Glance> {
         // Binding reports what is wrong with the settings.
-        match self.settings.path.as_ref().map(|path| self.file_source(path)) {
+        match self.local_path().map(|path| self.file_source(path, None)) {
             Some(Ok(file)) => file.glance(context, with_content),
             Some(Err(_)) | None => Ok(Glance::default()),
         }
     }
 
     fn reads(&self, parameters: &Parameters, limits: &Limits) -> Result<Option<String>> {
-        self.settings.path.as_ref().map(|path| Template::constant(path, parameters, limits)).transpose()
+        self.local_path().map(|path| file::any_read(path, parameters, limits)).transpose()
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
-        let Some(name) = &self.settings.connection else { return self.bind_files(context) };
+        let Some(name) = &self.settings.connection else { return self.bind_files(None, context) };
         let connections = context.connections;
         match context.check("connection", connections.get(name))?? {
+            Connection::Files(server) => self.bind_files(Some(server), context),
             Connection::Http(_) => context.check("connection", Err(connections.misfit(name, "tables or files"))),
         }
     }
@@ -72,10 +75,10 @@ impl Node for Source {
 
 impl Source {
     /// Inline rows too, as they are read like a file.
-    fn bind_files(&self, context: &mut BindContext) -> Option<Bound> {
+    fn bind_files(&self, server: Option<&Arc<FileServer>>, context: &mut BindContext) -> Option<Bound> {
         let earlier_problems = context.problems.len();
         let declared = self.declared(context);
-        let origin = self.origin(context).filter(|_| context.problems.len() == earlier_problems)?;
+        let origin = self.origin(server, context).filter(|_| context.problems.len() == earlier_problems)?;
         let typing = Typing {
             declared,
             header: context.glance.and_then(|glance| glance.header.clone()),
@@ -83,7 +86,7 @@ impl Source {
             spelling: Spelling { decimal_comma: self.settings.decimal == Some(DecimalMark::Comma) },
             is_json: match &origin {
                 Origin::Inline(_) => Some(true),
-                Origin::File(file) => file.format().map(|format| !format.is_delimited()),
+                Origin::File(file) => file.format().map(FileFormat::is_json),
             },
             limits: *context.limits,
         };
@@ -98,15 +101,26 @@ impl Source {
         Some(Bound { outputs, failed_columns, learns, work })
     }
 
-    fn file_source(&self, path: &str) -> Result<FileSource, Vec<Error>> {
-        FileSource::new(path, &self.file, &self.settings)
+    fn local_path(&self) -> Option<&str> {
+        self.settings.path.as_deref().filter(|_| self.settings.connection.is_none())
     }
 
-    fn origin(&self, context: &mut BindContext) -> Option<Origin> {
+    fn file_source(&self, path: &str, server: Option<&Arc<FileServer>>) -> Result<FileSource, Vec<Error>> {
+        FileSource::new(path, server.cloned(), &self.file, &self.settings)
+    }
+
+    fn origin(&self, server: Option<&Arc<FileServer>>, context: &mut BindContext) -> Option<Origin> {
         match (&self.settings.path, &self.settings.rows) {
             (Some(path), None) => {
-                context.check("path", file::check_path(path, context));
-                self.file_source(path).map_err(|problems| context.problems.extend(problems)).ok().map(Origin::File)
+                context.check("path", file::check_path(path, self.file.format, context));
+                self.file_source(path, server)
+                    .map_err(|problems| context.problems.extend(problems))
+                    .ok()
+                    .map(Origin::File)
+            }
+            (None, _) if server.is_some() => {
+                let error = Error::new(Code::MissingSetting, "a source on a file server needs `path`");
+                context.check("connection", Err(error.mend("add `path: in/orders.csv` or the like")))
             }
             (None, Some(rows)) => {
                 context.problems.extend(file::misplaced(&self.file, None));
@@ -174,8 +188,11 @@ impl Reading for BoundSource {
     }
 
     fn survey(&self, context: &RunContext, slice: &Slice) -> Result<(Survey, Option<RowFailure>)> {
-        let slice = FileSlice::decode(&slice.content)?;
-        self.typing.survey(&slice, &slice.bytes(&*context.folder)?)
+        self.typing.survey(&FileSlice::decode(&slice.content)?, &*context.folder)
+    }
+
+    fn stamp(&self, context: &RunContext) -> Result<Option<Digest>> {
+        if let Origin::File(file) = &self.origin { file.stamp(context) } else { Ok(None) }
     }
 
     fn read(&self, context: &RunContext, slice: &Slice) -> Result<Read> {

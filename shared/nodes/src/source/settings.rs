@@ -13,7 +13,8 @@ pub struct SourceSettings {
     /// The connection to read from. Without one, `path` is a file beside the pipeline.
     pub connection: Option<String>,
     /// The file to read, relative to the pipeline file. A glob such as `orders/*.csv` reads its files in order of
-    /// name, and unites their columns by name. It may read params, as in `{{param.day}}.csv`.
+    /// name, and unites their columns by name. It may read params, as in `{{param.day}}.csv`, and items and
+    /// variables, which can only be a part of one name.
     #[schemars(extend("x-text" = "template"))]
     pub path: Option<String>,
     /// Rows written here, in place of a file: a list of mappings.
@@ -47,13 +48,15 @@ pub struct FileSettings {
     pub encoding: Option<String>,
     /// CSV and TSV: the character between fields. By default it is found among `,`, `;`, tab and `|`.
     pub delimiter: Option<Delimiter>,
-    /// CSV and TSV: how many lines, blank ones included, lie above the header. By default title lines are found.
+    /// CSV, TSV and xlsx: how many lines, blank ones included, lie above the header. By default titles are found.
     pub skip_rows: Option<u64>,
-    /// CSV and TSV: `false` if the file has no header. Its columns are then named by `columns`, in order, and
+    /// CSV, TSV and xlsx: `false` if the file has no header. Its columns are then named by `columns`, in order, and
     /// otherwise `column_1`, `column_2` and so on.
     pub header: Option<bool>,
     /// JSON: the path to the records within the file, such as `data.items`. By default they are the whole file.
     pub records_path: Option<String>,
+    /// xlsx: the name of the sheet. By default it is the first that is not hidden.
+    pub sheet: Option<String>,
 }
 
 /// `columns` once more, as it was written, so that a column can be declared anew with the source's `timezone`.

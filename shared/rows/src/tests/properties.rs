@@ -75,7 +75,7 @@ fn learned_values_are_written_back_exactly() {
             let read = Read::learned(&cells);
             for (cell, back) in cells.iter().zip(read.texts()) {
                 let mut came = match cell {
-                    Cell::Text(text) => text,
+                    Cell::Text(text) | Cell::Typed(_, text) => text,
                     Cell::Json(value) => value.get(),
                     Cell::Null => "",
                 };

@@ -184,7 +184,7 @@ fn header_names(record: &str, delimiter: u8, columns: usize) -> Vec<String> {
 }
 
 /// Names a blank one by its place, and numbers a repeated one, around the names that the file has.
-fn distinct(written: Vec<String>, place: &str, warnings: &mut Vec<Error>) -> Vec<String> {
+pub fn distinct(written: Vec<String>, place: &str, warnings: &mut Vec<Error>) -> Vec<String> {
     let mut taken: HashSet<String> = written.iter().cloned().collect();
     let mut counts = std::collections::HashMap::new();
     let name = |(index, written): (usize, &String)| {

@@ -1,19 +1,19 @@
 //! The files that a Load can write, as far as is known without its rows.
 
-use super::path::fault_of;
+use crate::files::fault_of;
 
 /// Longer than any system's paths, and so a bound on the work of matching one.
 const LONGEST_PATH: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Destination {
-    /// The path's text before, between and after its columns' values.
+    /// The path's text before, between and after its values.
     pub texts: Vec<String>,
     pub replace: bool,
 }
 
 impl Destination {
-    /// The path, if it reads no column.
+    /// The path, if it has no values.
     pub fn only_path(&self) -> Option<&str> {
         if let [path] = self.texts.as_slice() { Some(path) } else { None }
     }

@@ -1,19 +1,15 @@
 //! Writes files that appear whole or not at all.
 
 mod destination;
-mod path;
+mod frame;
 mod render;
 mod sorter;
 
-use std::io::{BufWriter, Write};
-
 use bytes::Bytes;
 pub use destination::Destination;
-use flate2::Compression;
-use flate2::write::GzEncoder;
+pub use frame::Frame;
+use frame::Sink;
 use indexmap::IndexMap;
-use path::Path;
-use render::Renderer;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ports::{Folder, NewFile};
 use rowcrew_contract::{Code, Error, Result};
@@ -22,7 +18,7 @@ use rowcrew_rows::{Chunk, Parameters, RowFailure, Schema};
 use serde::{Deserialize, Serialize};
 use sorter::Sorter;
 
-use super::{Delimiter, FileFormat, is_gzip_name};
+use super::{Delimiter, FileFormat, Path, xlsx};
 
 const SORTING_BYTES: usize = 32 << 20;
 
@@ -39,6 +35,7 @@ pub struct Style {
     pub format: Option<FileFormat>,
     pub delimiter: Option<Delimiter>,
     pub escape_formulas: bool,
+    pub sheet: Option<String>,
 }
 
 /// What [`Target::stage`] gave, in order, and notes that outlive a crash.
@@ -52,7 +49,7 @@ pub trait Staging {
     fn is_marked(&mut self, path: &str) -> Result<bool>;
 }
 
-/// A chunk's rows as their files will hold them, by path. The path is blank where it reads no column.
+/// A chunk's rows as pieces of their files, by path. The path is blank where it reads no column.
 #[derive(Serialize, Deserialize)]
 struct Pieces(Vec<(String, Bytes)>);
 
@@ -61,29 +58,38 @@ impl Format for Pieces {
     const VERSION: u32 = 1;
 }
 
-type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
-
 impl Style {
     pub fn format_of(&self, path: &str) -> Result<FileFormat> {
-        self.format.map_or_else(|| FileFormat::of_name(path), Ok)
+        FileFormat::choose(self.format, path)
+    }
+
+    /// The settings that are wrong, or that would do nothing in `format`, if that is known.
+    pub fn problems(&self, format: Option<FileFormat>) -> Vec<Error> {
+        let (is_delimited, is_sheet) =
+            (format.is_none_or(FileFormat::is_delimited), format.is_none_or(|format| format == FileFormat::Xlsx));
+        let settings = [
+            ("delimiter", self.delimiter.is_some() && !is_delimited, "CSV and TSV files"),
+            ("escape_formulas", self.escape_formulas && !is_delimited, "CSV and TSV files"),
+            ("sheet", self.sheet.is_some() && !is_sheet, "xlsx files"),
+        ];
+        let idle = settings.into_iter().filter(|(_, is_idle, _)| *is_idle);
+        let misnamed = self.sheet.as_deref().and_then(|name| xlsx::check_sheet_name(name).err());
+        idle.map(|(key, _, owner)| FileFormat::idle_setting(key, owner))
+            .chain(misnamed.map(|error| error.under("sheet")))
+            .collect()
     }
 }
 
 impl Target {
     /// Fails now if publishing is bound to. Unless `fresh`, a file that is there may be this run's own.
     pub fn prepare(&self, folder: &dyn Folder, parameters: &Parameters, fresh: bool) -> Result<()> {
-        let path = Path::new(&self.path, parameters)?.outline();
-        self.style.format_of(&path)?;
-        if self.path.reads_columns() {
+        let path = Path::new(&self.path, parameters)?;
+        if path.has_values() {
             return Ok(());
         }
+        let path = path.outline();
         folder.check_writable(&path)?;
         if fresh && !self.replace && folder.exists(&path)? { Err(exists(&path)) } else { Ok(()) }
-    }
-
-    /// Its path, with each column standing as it was written.
-    pub fn outline(&self, parameters: &Parameters) -> Result<String> {
-        Ok(Path::new(&self.path, parameters)?.outline())
     }
 
     pub fn destination(&self, parameters: &Parameters) -> Result<Destination> {
@@ -92,37 +98,41 @@ impl Target {
 
     pub fn stage(&self, parameters: &Parameters, chunk: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {
         let path = Path::new(&self.path, parameters)?;
-        let renderer = Renderer::new(self.style.format_of(&path.outline())?, &self.style, chunk);
-        let (mut pieces, mut failures) = (IndexMap::<String, String>::new(), Vec::new());
+        path.filled()?;
+        let frame = Frame::new(&self.style, &self.schema, &path.outline())?;
+        let (mut files, mut failures) = (IndexMap::<String, Vec<u32>>::new(), Vec::new());
+        let mut unfit = frame.unfit_rows(chunk).into_iter().peekable();
+        let mut send = |row: usize, path: Result<&str>| match (
+            unfit.next_if(|unfit| unfit.row == row),
+            path.map(|path| (files.get_index_of(path), path)),
+        ) {
+            (Some(unfit), _) => failures.push(unfit),
+            (None, Err(error)) => failures.push(RowFailure { row, error }),
+            (None, Ok((Some(known), _))) => files[known].push(row as u32),
+            (None, Ok((None, new))) => drop(files.insert(new.into(), vec![row as u32])),
+        };
         if self.path.reads_columns() {
-            path.each(chunk, parameters, |row, path| match path.map(|path| (pieces.get_index_of(path), path)) {
-                Ok((Some(known), _)) => renderer.write(row, &mut pieces[known]),
-                Ok((None, new)) => renderer.write(row, pieces.entry(new.into()).or_default()),
-                Err(error) => failures.push(RowFailure { row, error }),
-            })?;
+            path.each(chunk, send)?;
         } else {
-            let piece = pieces.entry(String::new()).or_default();
-            (0..chunk.len()).for_each(|row| renderer.write(row, piece));
+            (0..chunk.len()).for_each(|row| send(row, Ok("")));
         }
-        Ok((Pieces(pieces.into_iter().map(|(path, text)| (path, text.into())).collect()).encode(), failures))
+        let pieces = frame.pieces(chunk, files.values_mut().map(std::mem::take))?;
+        Ok((Pieces(files.into_keys().zip(pieces).collect()).encode(), failures))
     }
 
     /// Every file is written and sealed before the first is put in place.
     pub fn publish(&self, folder: &dyn Folder, parameters: &Parameters, staging: &mut dyn Staging) -> Result<()> {
-        let outline = Path::new(&self.path, parameters)?.outline();
-        let format = self.style.format_of(&outline)?;
-        let frame =
-            Frame { format, header: render::header(format, &self.style, &self.schema), gzip: is_gzip_name(&outline) };
+        let path = Path::new(&self.path, parameters)?;
+        let frame = Frame::new(&self.style, &self.schema, &path.outline())?;
         let mut sealed = Vec::new();
         if self.path.reads_columns() {
             let mut sorter = Sorter::new(SORTING_BYTES);
             each_piece(staging, |path, bytes| sorter.add(path, bytes))?;
             for path in sorter.paths() {
-                sealed.push((path.to_owned(), frame.seal(folder, path, |sink| sorter.replay(path, sink))?));
+                sealed.push(seal(&frame, folder, path, |sink| sorter.replay(path, sink))?);
             }
         } else {
-            let file = frame.seal(folder, &outline, |sink| each_piece(staging, |_, bytes| sink(bytes)))?;
-            sealed.push((outline, file));
+            sealed.push(seal(&frame, folder, &path.filled()?, |sink| each_piece(staging, |_, bytes| sink(bytes)))?);
         }
         let may_replace = |(path, _): &(String, _)| match self.replace || staging.is_marked(path)? {
             false if folder.exists(path)? => Err(exists(path)),
@@ -151,45 +161,13 @@ fn exists(path: &str) -> Error {
         .mend("move it away, or set `if_exists: replace`")
 }
 
-/// What surrounds a file's rows.
-struct Frame {
-    format: FileFormat,
-    header: String,
-    gzip: bool,
-}
-
-impl Frame {
-    fn seal(
-        &self,
-        folder: &dyn Folder,
-        path: &str,
-        rows: impl FnOnce(&mut Sink) -> Result<()>,
-    ) -> Result<Box<dyn NewFile>> {
-        let cannot_write = |error| Error::io(format_args!("write {path}"), &error);
-        let mut file = folder.create(path)?;
-        let mut buffered = BufWriter::new(&mut file);
-        if self.gzip {
-            let mut encoder = GzEncoder::new(&mut buffered, Compression::default());
-            self.write(&mut |bytes| encoder.write_all(bytes).map_err(cannot_write), rows)?;
-            encoder.finish().map_err(cannot_write)?;
-        } else {
-            self.write(&mut |bytes| buffered.write_all(bytes).map_err(cannot_write), rows)?;
-        }
-        buffered.into_inner().map_err(|error| cannot_write(error.into_error()))?.seal()?;
-        Ok(file)
-    }
-
-    fn write(&self, sink: &mut Sink, rows: impl FnOnce(&mut Sink) -> Result<()>) -> Result<()> {
-        if self.format != FileFormat::Json {
-            sink(self.header.as_bytes())?;
-            return rows(sink);
-        }
-        let mut is_empty = true;
-        sink(b"[")?;
-        rows(&mut |bytes| match bytes {
-            [b',', rest @ ..] if std::mem::take(&mut is_empty) => sink(rest),
-            _ => sink(bytes),
-        })?;
-        sink(if is_empty { b"]\n" } else { b"\n]\n" })
-    }
+fn seal(
+    frame: &Frame,
+    folder: &dyn Folder,
+    path: &str,
+    pieces: impl FnOnce(&mut Sink) -> Result<()>,
+) -> Result<(String, Box<dyn NewFile>)> {
+    let mut file = folder.create(path)?;
+    frame.write(path, &mut file, pieces)?;
+    file.seal().map(|()| (path.to_owned(), file))
 }

@@ -23,8 +23,9 @@ pub struct Cells<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(format: FileFormat, style: &Style, chunk: &'a Chunk) -> Self {
-        match format {
+    /// `None` for a format that is not text.
+    pub fn new(format: FileFormat, style: &Style, chunk: &'a Chunk) -> Option<Self> {
+        Some(match format {
             FileFormat::Csv | FileFormat::Tsv => {
                 let cells = chunk.schema.columns.iter().zip(&chunk.columns).map(|(column, array)| Cells {
                     writer: TextWriter::new(column.ty, array),
@@ -35,7 +36,8 @@ impl<'a> Renderer<'a> {
             }
             FileFormat::Jsonl => Self::Lines(RowWriter::new(&chunk.schema, &chunk.columns)),
             FileFormat::Json => Self::Elements(RowWriter::new(&chunk.schema, &chunk.columns)),
-        }
+            FileFormat::Parquet | FileFormat::Xlsx => return None,
+        })
     }
 
     pub fn write(&self, row: usize, out: &mut String) {

@@ -1,4 +1,4 @@
-//! Group Bys and pivots of whole files: beside PostgreSQL's answers, and with a group that is larger than memory.
+//! Nodes that gather, on whole files: beside PostgreSQL's answers, and with a group that is larger than memory.
 
 use fastrand::Rng;
 use rowcrew_servers::Postgres;
@@ -36,6 +36,20 @@ const QUERIES: &[(&str, &str)] = &[
         "SELECT shop, sum(amount) FILTER (WHERE units = 0), sum(amount) FILTER (WHERE units = 1), \
          sum(amount) FILTER (WHERE units = 2), sum(amount) FILTER (WHERE units IS NULL) \
          FROM sales GROUP BY shop ORDER BY min(id)",
+    ),
+    (
+        "type: compute, sort: [units desc, note, day desc]",
+        "SELECT * FROM sales ORDER BY units DESC NULLS LAST, note, day DESC NULLS LAST, id",
+    ),
+    (
+        "type: compute, mode: window, partition_by: shop, order_by: day, \
+         columns: { a: row_number, b: rank, c: dense_rank }",
+        "SELECT *, row_number() OVER (PARTITION BY shop ORDER BY day, id), rank() OVER days, dense_rank() OVER days \
+         FROM sales WINDOW days AS (PARTITION BY shop ORDER BY day) ORDER BY id",
+    ),
+    (
+        "type: lookup, with: sales, on: [day, note], columns: amount, prefix: their_, matches: all",
+        "SELECT own.*, theirs.amount FROM sales own LEFT JOIN sales theirs USING (day, note) ORDER BY own.id, theirs.id",
     ),
 ];
 

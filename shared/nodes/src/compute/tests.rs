@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rowcrew_rows::{Lookalike, Positions, Schema, Type};
 
 use super::Compute;
-use crate::gathering_rig::{Rig, Row, table, written};
+use crate::gathering_rig::{Rig, Row, shown, table, written};
 
 const MONEY: Type = Type::Decimal { scale: 2, fixed: true };
 
@@ -126,7 +126,16 @@ fn a_name_may_have_spaces_and_may_itself_end_in_desc() {
 fn a_row_that_fails_is_sorted_by_its_nulls() {
     let outcome = few().answer::<Compute>("{ columns: { n: 8 / n }, sort: n }").unwrap();
     assert_eq!(outcome.shown(), "n,Order Date,item desc; 2,a,y; 4,b,x; ~,c,z");
-    assert_eq!(outcome.failures.iter().map(|(row, _)| crate::gathering_rig::shown(row)).collect::<Vec<_>>(), ["0,c,z"]);
+    assert_eq!(outcome.failures.iter().map(|(row, _)| shown(row)).collect::<Vec<_>>(), ["0,c,z"]);
+}
+
+#[test]
+fn a_row_keeps_its_link() {
+    let mut rig = few();
+    rig.input.positions = rig.input.positions.with_links([&b"two"[..], b"", b"four"]);
+    let links = |settings| rig.answer::<Compute>(settings).unwrap().links;
+    assert_eq!(links("{ sort: n desc }"), [&b"four"[..], b"two", b""]);
+    assert_eq!(links("{ mode: window, order_by: n, columns: { r: rank } }"), [&b"two"[..], b"", b"four"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use rowcrew_contract::Code;
-use rowcrew_rows::{Chunk, Type};
+use rowcrew_rows::{Chunk, Type, links};
 
 use super::Lookup;
 use crate::gathering_rig::{Rig, Row, table, written};
@@ -109,6 +109,16 @@ fn added_columns_are_chosen_and_prefixed_and_overwrite_none() {
     assert_eq!(plain.shown(), "id,name,name_2,zip; 1,a,~,~; 2,b,Bo,007");
     assert_eq!(plain.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>(), [Code::ColumnClash]);
     assert_eq!(run("columns: ZIP; key, prefix: c_").shown(), "id,name,c_zip,c_key; 1,a,~,~; 2,b,007,2");
+}
+
+#[test]
+fn a_joined_row_is_linked_to_both_of_its_rows() {
+    let Rig { mut input, side: Some(mut side), .. } = few() else { panic!("there is no second stream") };
+    input.positions = links::set(&input.positions, 0, [(0, "one"), (1, "two")]);
+    side.positions = links::set(&side.positions, 1, [(0, "Bo")]);
+    let found = rig(input, side).answer::<Lookup>("{ with: side, on: { id: key } }").unwrap().links;
+    let slots = |link| [0, 1].map(|slot| links::find(link, slot).map(|found| str::from_utf8(found).unwrap()));
+    assert_eq!([slots(&found[0]), slots(&found[1])], [[Some("one"), None], [Some("two"), Some("Bo")]]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod cache;
 mod cancel;
 mod check;
 mod connect;
@@ -56,6 +57,8 @@ pub enum Command {
     Cancel(cancel::Cancel),
     /// Wait for a run on a server, and fetch the files that it wrote
     Download(download::Download),
+    /// Inspect or clear the cache that outlives runs
+    Cache(cache::Cache),
     /// Be a server with no other services: a coordinator and a worker in one process
     Serve,
     /// Be a cluster's coordinator: take in runs, and hand out their tasks
@@ -80,6 +83,7 @@ impl Command {
             Self::Logs(command) => command.execute(settings).await,
             Self::Cancel(command) => command.execute(settings).await,
             Self::Download(command) => command.execute(settings).await,
+            Self::Cache(command) => command.execute(settings).await,
             Self::Serve => roles::serve(settings).await,
             Self::Coordinator => roles::coordinator(settings).await,
             Self::Worker => roles::worker(settings).await,

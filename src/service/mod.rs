@@ -1,5 +1,6 @@
 //! All that the commands need of whatever keeps and runs a project's runs.
 
+pub mod cache;
 mod embedded;
 pub mod local;
 mod remote;
@@ -88,6 +89,13 @@ pub struct Live {
 impl dyn Service {
     /// The id that is, starts with or ends with `given`; without that, the latest run's.
     pub async fn find(&self, given: Option<&str>, settings: &Settings) -> Result<String> {
+        // A server may have very many runs, and ids that its clients chose.
+        if let Some(id) = given.filter(|id| settings.server.is_some() && rowcrew_api::is_id(id)) {
+            match self.status(id).await {
+                Err(error) if error.code == Code::RunNotFound => {}
+                found => return found.map(|run| run.run_id),
+            }
+        }
         let runs = self.runs(if given.is_some() { usize::MAX } else { 1 }).await?;
         let ids: Vec<&str> = runs.iter().map(|run| run.run_id.as_str()).collect();
         choose(&ids, given)?.map(str::to_owned).ok_or_else(|| not_found(given, settings))

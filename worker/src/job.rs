@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Stage, StreamId};
 use rowcrew_contract::ids::{Attempt, Generation, RunKey, StageId};
-use rowcrew_contract::ports::{Folder, Secrets};
+use rowcrew_contract::ports::{Folder, Secrets, Shelves};
 use rowcrew_contract::run::Launch;
 use rowcrew_contract::task::{Halt, Notice, Part};
 use rowcrew_contract::{Code, Error, Result};
@@ -49,6 +49,7 @@ pub(crate) struct Job {
     pub chunks: ChunkCache,
     folder: Arc<dyn Folder>,
     secrets: Arc<dyn Secrets>,
+    shelves: Arc<dyn Shelves>,
     bindings: Memo<Vec<StreamId>, Binding>,
     pub sites: Memo<NodeId, Site>,
 }
@@ -147,6 +148,7 @@ impl Job {
                 program: Program::of_launch(&attempt.run, &launch)?,
                 folder: worker.folders.of(&attempt.run, &launch.submission)?,
                 secrets: worker.secrets.clone(),
+                shelves: worker.ports.shelves.clone(),
                 chunks: ChunkCache::new(worker.memory_share()),
                 run: attempt.run,
                 launch,
@@ -158,7 +160,7 @@ impl Job {
     }
 
     pub fn context(&self, node: NodeId) -> RunContext {
-        self.program.context(node, &self.folder, &self.secrets)
+        RunContext { shelves: Some(self.shelves.clone()), ..self.program.context(node, &self.folder, &self.secrets) }
     }
 
     /// The program as bound to what the stage's `values` say has been learned.

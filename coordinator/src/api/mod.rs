@@ -2,6 +2,7 @@
 //!
 //! Any coordinator answers for any run, from the state store. All that one keeps in memory is the runs that it drives.
 
+mod cache;
 mod driving;
 mod files;
 mod guard;

@@ -7,14 +7,16 @@ use axum::handler::Handler;
 use axum::http::{Method, StatusCode};
 use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Json, Router, middleware};
+use rowcrew_api::cache::{CacheCleared, CacheEntry, CacheNamespace, CachePage};
 use rowcrew_api::views::{LogView, RunView};
 use rowcrew_api::wire::{Cancellation, NewRun, Order, Output, Receipt, Resumption, Upload};
 use rowcrew_contract::{Code, Error};
 
 use super::openapi::{self, Content, Operation};
 use super::request::Refusal;
-use super::{Server, files, guard, probes, progress, runs, submit};
+use super::{Server, cache, files, guard, probes, progress, runs, submit};
 
+const CACHE: &str = "/api/v1/projects/{project}/cache";
 const RUNS: &str = "/api/v1/projects/{project}/runs";
 
 type Route = (Operation, MethodRouter<Arc<Server>>);
@@ -72,6 +74,21 @@ pub fn table() -> Vec<Route> {
             .takes(Content::json::<Receipt>())
             .gives_nothing()
             .by(files::receipt),
+        get(CACHE, "listNamespaces", "Lists the namespaces of the project's cache that have entries.")
+            .gives(200, "In order of name.", Content::json::<Vec<CacheNamespace>>())
+            .by(cache::namespaces),
+        get(&format!("{CACHE}/entries"), "listEntries", "Lists a namespace's entries, a page at a time.")
+            .query::<cache::Paging>()
+            .gives(200, "In no order.", Content::json::<CachePage>())
+            .by(cache::page),
+        Operation::new(Method::DELETE, &format!("{CACHE}/entries"), "clearEntries", "Clears a key, or a namespace.")
+            .query::<cache::Clearing>()
+            .gives(200, "They are gone.", Content::json::<CacheCleared>())
+            .by(cache::clear),
+        get(&format!("{CACHE}/entry"), "getEntry", "Gives one key's value.")
+            .query::<cache::Finding>()
+            .gives(200, "The entry.", Content::json::<CacheEntry>())
+            .by(cache::entry),
         get("/api/v1/openapi.json", "getDocument", "Gives this document.")
             .gives(200, "OpenAPI 3.1.", Content::json::<serde_json::Value>())
             .by(async || Json(openapi::document())),

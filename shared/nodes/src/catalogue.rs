@@ -19,6 +19,7 @@ pub const CATALOGUE: &[Entry] = &[
     entry::<crate::lookup::Lookup>(),
     entry::<crate::message::Message>(),
     entry::<crate::log::Log>(),
+    entry::<crate::cache::Cache>(),
     entry::<crate::load::Load>(),
     entry::<crate::rest_write::RestWrite>(),
 ];

@@ -157,6 +157,7 @@ impl Rig {
             limits: self.limits,
             folder: Arc::new(LocalFolder::new(std::env::temp_dir().as_path())),
             secrets: Arc::new(LocalSecrets::new(None)),
+            shelves: None,
         }
     }
 }

@@ -58,6 +58,7 @@ fn run_on<T: NodeType>(settings: &str, input: &Chunk) -> Vec<String> {
         limits: Limits::default(),
         folder: Arc::new(LocalFolder::new(folder.path())),
         secrets: Arc::new(LocalSecrets::new(None)),
+        shelves: None,
     };
     let Output { ports, failures, .. } = work.apply(&context, input).unwrap();
     let ports = names.iter().zip(outputs).zip(ports).map(|((name, schema), emitted)| {

@@ -167,6 +167,7 @@ impl Program {
             limits: self.limits,
             folder: folder.clone(),
             secrets: secrets.clone(),
+            shelves: None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Runs on a server, as if they were here: their files go up first, and what they write comes down at their end.
 
+mod cache;
 mod download;
 mod link;
 mod note;

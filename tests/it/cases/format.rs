@@ -35,6 +35,8 @@ pub struct Step {
     pub settings: IndexMap<String, String>,
     pub api: Option<Routes>,
     pub unknown: Option<String>,
+    /// It starts another run in the same folder, and is no resume.
+    pub new_run: bool,
     /// Why the case cannot run on a cluster.
     pub embedded_only: Option<String>,
     pub expect: Expected,

@@ -43,8 +43,11 @@ pub fn play(case: &Step, folder: &Path, way: Way) -> Result<Vec<Seen>, String> {
         if way.on_a_cluster {
             stage.move_to_cluster(case, step);
         }
-        let mut arguments =
-            if seen.is_empty() { vec!["run".into(), stage.file.clone()] } else { vec!["resume".into()] };
+        let mut arguments = if seen.is_empty() || step.new_run {
+            vec!["run".into(), stage.file.clone()]
+        } else {
+            vec!["resume".into()]
+        };
         arguments.push("--json".into());
         arguments.extend(way.chunk_rows.map(|rows| format!("--chunk-rows={rows}")));
         arguments.extend(step.unknown.iter().map(|policy| format!("--unknown={policy}")));
@@ -103,8 +106,8 @@ impl Stage {
         if !configures(case) && !case.then.iter().any(configures) {
             if is_first {
                 let is_in_order = self.pipeline.to_json().contains(r#""concurrency":"#);
-                if is_in_order { Cluster::shared_with_one_worker() } else { Cluster::shared() }
-                    .take_on(&mut self.project);
+                let cluster = if is_in_order { Cluster::shared_with_one_worker() } else { Cluster::shared() };
+                cluster.take_on(&mut self.project);
             }
         } else if is_first || configures(step) {
             let mut cluster = self.own_cluster.take().unwrap_or_else(Cluster::new);
@@ -116,8 +119,10 @@ impl Stage {
             if let Some(folder) = cluster.variables.get_mut("ROWCREW_SECRETS_DIR") {
                 *folder = self.project.path(folder).display().to_string();
             }
-            let cluster = self.own_cluster.insert(cluster.started(1));
-            self.project.set("server", &cluster.coordinators[0].url());
+            cluster.start_worker();
+            cluster.variables.retain(|name, _| !name.starts_with("ROWCREW_SECRET"));
+            cluster.start_coordinator();
+            self.project.set("server", &self.own_cluster.insert(cluster).coordinators[0].url());
         }
     }
 

@@ -17,6 +17,16 @@ use super::{Output, RunContext};
 pub trait Calling: Send + Sync {
     fn profile(&self) -> &CallProfile;
 
+    /// A preview skips it.
+    fn writes(&self) -> bool {
+        self.profile().effect != Effect::Read
+    }
+
+    /// Whether its failed rows have `error_status` and `error_body`.
+    fn has_answers_to_show(&self) -> bool {
+        true
+    }
+
     /// Reads secrets and certificates, and sends nothing. A worker keeps the caller for the run, with its sockets.
     fn connect(&self, context: &RunContext) -> Result<Arc<dyn Caller>>;
 

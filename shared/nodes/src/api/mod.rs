@@ -82,6 +82,11 @@ pub trait Node: Send + Sync {
         None
     }
 
+    /// For the planner, which tells a cache what it sees, and where it writes back.
+    fn as_cache(&self) -> Option<&crate::cache::Cache> {
+        None
+    }
+
     /// How many lines it may write to a run's log.
     fn most_log_lines(&self) -> u64 {
         0

@@ -84,10 +84,14 @@ impl Rig {
         let context = RunContext {
             run: RunKey { project, id: "run-1".into() },
             node: "call".into(),
-            parameters: Parameters { params: std::sync::Arc::new([("region".into(), Scalar::text("e u"))].into()), ..Parameters::default() },
+            parameters: Parameters {
+                params: std::sync::Arc::new([("region".into(), Scalar::text("e u"))].into()),
+                ..Parameters::default()
+            },
             limits: Limits::default(),
             folder: Arc::new(LocalFolder::new(folder.path())),
             secrets: Arc::new(LocalSecrets::new(Some(folder.path().into()))),
+            shelves: None,
         };
         std::fs::create_dir(folder.path().join("acme")).unwrap();
         Self { context, chunk_rows: 1000, folder, connection: format!("base_url: '{base_url}', {settings}") }

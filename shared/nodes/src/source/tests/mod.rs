@@ -88,10 +88,14 @@ impl Desk {
         let context = RunContext {
             run: RunKey::fresh(Project { account: "a".into(), name: "p".into() }),
             node: "n".into(),
-            parameters: Parameters { params: std::sync::Arc::new([("day".into(), Scalar::text("mon/1"))].into()), ..Parameters::default() },
+            parameters: Parameters {
+                params: std::sync::Arc::new([("day".into(), Scalar::text("mon/1"))].into()),
+                ..Parameters::default()
+            },
             limits: Limits::default(),
             folder: Arc::new(LocalFolder::new(folder.path())),
             secrets: Arc::new(LocalSecrets::new(None)),
+            shelves: None,
         };
         Self { folder, context }
     }

@@ -112,9 +112,9 @@ class Services:
         return int(calls.get("evalsha", 0)), sum(map(int, calls.values()))
 
     def message_counts(self) -> tuple[int, int]:
-        """The tasks that it has delivered, which alone are acknowledged, and all messages that it has been sent."""
+        """The tasks, which alone are acknowledged, and all messages that it has been sent."""
         total = "lists:sum([maps:get({}, Counts, 0) || Counts <- maps:values(rabbit_global_counters:overview())])"
-        counters = ("messages_delivered_consume_manual_ack_total", "messages_received_total")
+        counters = ("messages_acknowledged_total", "messages_received_total")
         command = [program("rabbitmqctl"), "eval", f"[{','.join(map(total.format, counters))},-1]."]
         variables = {"PATH": SEARCH_PATH, "LANG": "C.UTF-8", **self.rabbitmq.variables}
         answer = subprocess.run(command, env=variables, cwd=self.folder, capture_output=True, text=True, check=True)

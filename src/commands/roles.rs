@@ -66,7 +66,12 @@ impl<'a> Site<'a> {
 
     fn new(settings: &'a Settings, ports: Ports) -> Result<Self> {
         let folders = Arc::new(ShippedFolders::new(ports.blobs.clone(), &settings.roles.data_dirs)?);
-        Ok(Self { settings, ports, folders, secrets: Arc::new(LocalSecrets::new(settings.secrets_dir.clone())) })
+        Ok(Self {
+            settings,
+            ports,
+            folders,
+            secrets: Arc::new(LocalSecrets::on_a_server(settings.secrets_dir.clone())),
+        })
     }
 
     async fn coordinate(&self, listener: TcpListener, stop: CancellationToken) {

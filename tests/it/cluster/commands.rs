@@ -21,7 +21,7 @@ fn a_detached_run_waits_for_a_worker_and_is_downloaded_later() {
     assert!(!job.project.files().contains_key("out.csv"));
     job.project.run(&format!("download {id}")).exits(0).prints("out.csv");
     job.assert_each_called_once();
-    job.project.run(&format!("logs {id}")).exits(0).prints("20 rows in").prints("run succeeded");
+    job.project.run(&format!("logs {}", &id[id.len() - 6..])).exits(0).prints("20 rows in").prints("run succeeded");
 }
 
 #[test]
@@ -35,6 +35,14 @@ fn an_interrupt_cancels_the_run_on_the_server_and_loses_no_write() {
     assert_eq!(running.wait().exits(130).json()["status"], "cancelled");
     assert_eq!((job.api.calls(), job.unknown()), (*HELD.end(), vec![]));
     assert_unharmed(&job, job.project.start("resume"));
+}
+
+#[test]
+fn a_secret_is_the_workers_and_is_not_sent() {
+    let mut job = Job::new(1, "headers: { X-Key: '{{secret.key}}' }", Job::answer).on(Cluster::shared());
+    job.project.set_secret("key", "only here");
+    job.project.run("run job.yaml").exits(1).says("secret_missing").says("on every worker");
+    assert_eq!(job.api.calls(), 0);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod bad_input;
 mod commands;
 mod coordinators;
 mod gathering;
+mod local;
 mod services;
 mod sharing;
 mod workers;

@@ -26,14 +26,9 @@ fn a_restart_of_rabbitmq_only_pauses_a_run() {
     let (job, running) = stuck(&cluster, "");
     broker.kill();
     job.api.release();
-    let outage = std::panic::AssertUnwindSafe(|| {
-        wait_until_unready(&cluster.coordinators[0], "the queue does not answer");
-        cluster.workers[0].wait_for_log("waiting for RabbitMQ");
-    });
-    let noticed = std::panic::catch_unwind(outage);
-    // The next test needs the broker, whatever becomes of this one.
+    wait_until_unready(&cluster.coordinators[0], "the queue does not answer");
+    cluster.workers[0].wait_for_log("waiting for RabbitMQ");
     broker.restart();
-    noticed.unwrap();
     assert_unharmed(&job, running);
 }
 

@@ -129,8 +129,6 @@ fn a_task_that_kills_three_workers_fails_its_run_and_not_the_cluster() {
     let running = job.project.start("run job.yaml --json");
     for deaths in 1..=3 {
         wait_until("the call arrives", || job.api.calls() >= deaths);
-        // So that the worker has said that it is at work.
-        std::thread::sleep(AMPLE / 3);
         cluster.workers[0].kill();
         cluster.workers[0].restart();
     }

@@ -37,14 +37,14 @@ fn variable_of(setting: &str) -> String {
 }
 
 /// So that the settings of whoever runs the tests do not reach it.
-fn without_settings(mut command: Command) -> Command {
+pub fn without_settings(mut command: Command) -> Command {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ROWCREW_")) {
         command.env_remove(name);
     }
     command
 }
 
-fn signal(process: u32, name: &str) {
+pub fn signal(process: u32, name: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {process}")]).status().unwrap().success());
 }
 

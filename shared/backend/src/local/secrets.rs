@@ -13,13 +13,19 @@ use super::{present, require_file};
 
 pub struct LocalSecrets {
     folder: Option<PathBuf>,
+    is_on_a_server: bool,
     /// Tests replace it, since they cannot safely change their own environment.
     pub(super) environment: fn(&str) -> Option<OsString>,
 }
 
 impl LocalSecrets {
     pub fn new(secrets_dir: Option<PathBuf>) -> Self {
-        Self { folder: secrets_dir, environment: |name| std::env::var_os(name) }
+        Self { folder: secrets_dir, is_on_a_server: false, environment: |name| std::env::var_os(name) }
+    }
+
+    /// Its errors are read on another machine, where the secret may well be set.
+    pub fn on_a_server(secrets_dir: Option<PathBuf>) -> Self {
+        Self { is_on_a_server: true, ..Self::new(secrets_dir) }
     }
 }
 
@@ -50,7 +56,11 @@ impl Secrets for LocalSecrets {
             return Err(Error::new(Code::SecretMissing, cause).mend(mend));
         }
         let cause = format!("the secret `{name}` is not set in {}", places.join(" or "));
-        let mend = if places.len() == 1 { "put its value there" } else { "put its value in one of them" };
+        let mend = match (self.is_on_a_server, places.len()) {
+            (true, _) => "set it on every worker: a command sends no secret to a server",
+            (false, 1) => "put its value there",
+            (false, _) => "put its value in one of them",
+        };
         Err(Error::new(Code::SecretMissing, cause).mend(mend))
     }
 }

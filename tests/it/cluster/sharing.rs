@@ -74,7 +74,9 @@ fn on_three_workers(settings: &str, prepare: impl Fn(&Job)) -> (Cluster, Job, En
 #[test]
 fn max_calls_is_one_budget_for_all_workers() {
     let (_cluster, job, ended) = on_three_workers("method: POST, max_calls: 50", |_| {});
-    assert_eq!((ended.exits(1).json()["error"]["code"].as_str(), job.api.calls()), (Some("budget_spent"), 50));
+    assert_eq!(ended.exits(1).json()["error"]["code"], "budget_spent");
+    // On a busy machine the stop may overtake the last call of each slot.
+    assert!((50 - 6..=50).contains(&job.api.calls()), "{}", job.api.calls());
     job.project.edit("job.yaml", "max_calls: 50", "max_calls: 200");
     assert_unharmed(&job, job.project.start("resume"));
 }

@@ -16,6 +16,7 @@ use super::slice::Slice;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const LAST_CALLS: Duration = Duration::from_millis(250);
 
 /// The last try's reply, and the failure that it is.
 pub(super) type Outcome = (Reply, Option<CallFailure>);
@@ -78,7 +79,10 @@ impl Slice {
                 self.gate.pause(pause).await?;
             }
             drop(in_flight);
-            if outcome.is_some() {
+            if let Some((_, failure)) = &outcome {
+                if let Some(down) = self.site.note_end(&self.running, failure.as_ref()).await? {
+                    self.stop(None, down);
+                }
                 return Ok(outcome);
             }
             let wait = profile.retry_wait.unwrap_or_else(|| {
@@ -100,6 +104,8 @@ impl Slice {
         if self.running.worker.ports.state.spend(&self.running.job.run, &self.site.name, 1, Some(most)).await? {
             return Ok(());
         }
+        // The calls that got the last of the budget may still be storing their intents. A stop would hold them back.
+        tokio::time::sleep(LAST_CALLS).await;
         let cause = format!("it has made its `max_calls` of {most}, and has rows left");
         Err(Error::new(Code::BudgetSpent, cause).mend("raise `max_calls`, then resume"))
     }
@@ -131,9 +137,6 @@ impl Slice {
         let is_write = self.site.profile.effect == Effect::Write;
         let unknown = is_write && failure.as_ref().is_some_and(|failure| failure.processed == Processed::Unknown);
         self.page.record(subject, CallState::Ended { reply: reply.clone(), unknown }, unrecorded);
-        if let Some(down) = self.site.note_end(failure.as_ref()) {
-            self.stop(None, down);
-        }
         (reply, failure)
     }
 }

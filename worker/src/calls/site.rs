@@ -1,7 +1,7 @@
 //! What all of a worker's tasks for one calling node share.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -27,7 +27,8 @@ pub(crate) struct Site {
     pub shared_reads: Mutex<HashSet<Digest>>,
     /// Its limits are in use only while a task holds it.
     gate: tokio::sync::Mutex<Weak<Gate>>,
-    unreachable_in_a_row: AtomicU32,
+    /// Its latest call here could not connect, or got 401.
+    is_in_streak: AtomicBool,
 }
 
 impl Site {
@@ -45,7 +46,7 @@ impl Site {
                 unrecorded: Arc::new(Semaphore::new(2 * profile.concurrency as usize)),
                 shared_reads: Mutex::default(),
                 gate: Default::default(),
-                unreachable_in_a_row: AtomicU32::new(0),
+                is_in_streak: false.into(),
                 profile,
             })
         });
@@ -64,19 +65,25 @@ impl Site {
         Ok(gate)
     }
 
-    /// Notes how a call ended, and gives the run's error if the connection now counts as down.
-    pub fn note_end(&self, failure: Option<&CallFailure>) -> Option<Error> {
-        let Some(failure) = failure.filter(|failure| failure.unreachable) else {
-            self.unreachable_in_a_row.store(0, Ordering::Relaxed);
-            return None;
-        };
-        (self.unreachable_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= Self::DOWN_AFTER).then(|| {
+    /// Notes how a call ended, and gives the run's error if the connection now counts as down. All workers add to one
+    /// streak, and it ends when one of those that added gets through.
+    pub async fn note_end(&self, running: &Running, failure: Option<&CallFailure>) -> Result<Option<Error>> {
+        let failure = failure.filter(|failure| failure.unreachable);
+        if !self.is_in_streak.swap(failure.is_some(), Ordering::Relaxed) && failure.is_none() {
+            return Ok(None);
+        }
+        // It is kept as a budget, under a name that no node can have.
+        let streak = format!(".unreachable.{}.{}", running.task.attempt.generation, self.name);
+        let calls = if failure.is_some() { 1 } else { -i64::from(Self::DOWN_AFTER) };
+        let most = Some(u64::from(Self::DOWN_AFTER) - 1);
+        let is_short = running.worker.ports.state.spend(&running.job.run, &streak, calls, most).await?;
+        Ok(failure.filter(|_| !is_short).map(|failure| {
             let cause = format!(
                 "{} calls in a row could not connect or got 401; the last: {}",
                 Self::DOWN_AFTER,
                 failure.error.cause
             );
             Error::new(Code::ConnectionDown, cause).mend("check the API's address and the credentials, then resume")
-        })
+        }))
     }
 }

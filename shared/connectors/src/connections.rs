@@ -10,16 +10,27 @@ use rowcrew_rows::Parameters;
 use schemars::{Schema, SchemaGenerator};
 
 use crate::access::Access;
+use crate::db;
 use crate::http;
 use crate::remote;
 
-const KINDS: &[Entry] =
-    &[entry::<http::Http>(), entry::<remote::S3>(), entry::<remote::Sftp>(), entry::<remote::Ftp>()];
+const KINDS: &[Entry] = &[
+    entry::<http::Http>(),
+    entry::<db::Postgres>(),
+    entry::<db::MySql>(),
+    entry::<db::Sqlite>(),
+    entry::<remote::S3>(),
+    entry::<remote::Sftp>(),
+    entry::<remote::Ftp>(),
+    entry::<crate::mail::Smtp>(),
+];
 
 #[derive(Debug, Clone)]
 pub enum Connection {
     Http(Arc<http::Connection>),
+    Database(Arc<db::Connection>),
     Files(Arc<remote::FileServer>),
+    Smtp(Arc<crate::mail::Smtp>),
 }
 
 /// What every kind of connection can say of itself.
@@ -67,7 +78,9 @@ impl Connection {
     pub fn system(&self) -> Arc<dyn System + Send + Sync> {
         match self {
             Self::Http(connection) => connection.clone(),
+            Self::Database(connection) => connection.clone(),
             Self::Files(server) => server.clone(),
+            Self::Smtp(server) => server.clone(),
         }
     }
 }

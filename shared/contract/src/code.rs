@@ -117,6 +117,7 @@ codes! {
         TransferFailed "transfer_failed" "A file server refused to list, read or write, or the transfer broke off.",
         MailRefused "mail_refused" "A mail server refused a mail, its sender or one of its recipients.",
         TableNotFound "table_not_found" "A table to read does not exist.",
+        Deadlock "deadlock" "A database undid a transaction because it was at odds with another.",
         DatabaseError "database_error" "A database refused a statement; the message has its words.",
         ConnectionDown "connection_down" "100 calls in a row could not connect or got 401.",
     }

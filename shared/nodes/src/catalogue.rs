@@ -10,6 +10,7 @@ use crate::{Group, Node, NodeType};
 pub const CATALOGUE: &[Entry] = &[
     entry::<crate::source::Source>(),
     entry::<crate::api_lookup::ApiLookup>(),
+    entry::<crate::db_script::DbScript>(),
     entry::<crate::transform::Transform>(),
     entry::<crate::filter::Filter>(),
     entry::<crate::router::Router>(),
@@ -22,6 +23,7 @@ pub const CATALOGUE: &[Entry] = &[
     entry::<crate::cache::Cache>(),
     entry::<crate::load::Load>(),
     entry::<crate::rest_write::RestWrite>(),
+    entry::<crate::notification::Notification>(),
 ];
 
 pub struct Entry {

@@ -51,6 +51,12 @@ impl Declared {
         Self(Settings { ty: ty.into(), ..Settings::default() })
     }
 
+    /// A decimal has its scale, fixed or not.
+    pub fn of(ty: Type) -> Self {
+        let scale = if let Type::Decimal { scale, .. } = ty { Some(scale) } else { None };
+        Self(Settings { scale, ..Self::named(&ty.to_string()).0 })
+    }
+
     /// The error's path starts within this column's settings.
     pub fn check(&self) -> Result<()> {
         self.reading(Point::Dot).and(self.json_path()).map(drop)

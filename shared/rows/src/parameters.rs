@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, UInt32Array};
 use indexmap::IndexMap;
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::ids::Digest;
+use rowcrew_contract::run::Watermark;
 use rowcrew_contract::{Code, Error, Limits, Literal, Result};
 
 use crate::learn::{Point, Reading};
@@ -26,6 +27,16 @@ pub struct Parameters {
     pub now: i64,
     /// Of this run, node and iteration. A row's random values and idempotency key follow from it and the row's position.
     pub seed: Digest,
+    pub extent: Extent,
+}
+
+/// How much of a source this run wants.
+#[derive(Debug, Clone, Default)]
+pub struct Extent {
+    /// Where earlier runs have left it, if it is incremental.
+    pub after: Option<Arc<Watermark>>,
+    /// In a preview.
+    pub most_rows: Option<u64>,
 }
 
 /// One value, as an array of one row.

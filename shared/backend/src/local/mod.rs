@@ -98,8 +98,8 @@ impl Folder for LocalFolder {
         Ok(Box::new(LocalFile::start(target, guard)?))
     }
 
-    fn database(&self, path: &str, writes: bool) -> Result<DatabaseFile> {
-        if !writes || self.exists(path)? {
+    fn database(&self, path: &str, _writes: bool) -> Result<DatabaseFile> {
+        if self.exists(path)? {
             // Closing a handle to it would drop the locks that SQLite holds on it in this process.
             let found = fs::metadata(self.base.join(path));
             require_file(path, &found.map_err(|error| Error::io(format_args!("read `{path}`"), &error))?)?;

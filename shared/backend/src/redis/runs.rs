@@ -91,7 +91,8 @@ impl Runs for Redis {
     }
 
     async fn watermarks(&self, project: &Project, pipeline: &str) -> Result<Watermarks> {
-        let step = self.holder.step(&RUNS, "watermarks").with(format!("{}/{}/{pipeline}", project.account, project.name));
+        let step =
+            self.holder.step(&RUNS, "watermarks").with(format!("{}/{}/{pipeline}", project.account, project.name));
         let marks: Vec<(String, Vec<u8>)> = step.send().await?;
         marks.into_iter().map(|(node, mark)| Ok((node, Watermark::decode(&mark)?))).collect()
     }

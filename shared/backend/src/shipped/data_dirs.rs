@@ -47,6 +47,7 @@ impl DataDirs {
 
     /// One that is there already: a pipeline makes no new file on the server.
     pub fn database(&self, path: &str) -> Result<DatabaseFile> {
+        self.find(path)?;
         let file = self.disk.database(self.resolve(path)?.to_str().ok_or_else(|| refused(path))?, false)?;
         Ok(DatabaseFile { is_confined: true, ..file })
     }

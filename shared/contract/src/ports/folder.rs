@@ -27,7 +27,7 @@ pub trait Folder: Send + Sync {
     fn create(&self, path: &str) -> Result<Box<dyn NewFile>>;
 
     /// Where SQLite, which needs a real file, finds the database at `path` for as long as this folder lives.
-    /// If it `writes`, the file need not exist yet.
+    /// A node of the run may be yet to make it.
     fn database(&self, path: &str, _writes: bool) -> Result<DatabaseFile> {
         Err(Error::internal(format!("`{path}` is in a folder that holds no databases")))
     }

@@ -2,7 +2,7 @@
 
 use rowcrew_connectors::connections::Connections;
 use rowcrew_contract::run::Glance;
-use rowcrew_contract::{Error, Limits, Result};
+use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::{Column, Parameters, Schema, Survey};
 
 use super::Work;
@@ -40,6 +40,13 @@ impl BindContext<'_> {
     /// Keeps an error as a problem of `setting`, so that binding can go on and find the others.
     pub fn check<T>(&mut self, setting: &str, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.problems.push(error.under(setting))).ok()
+    }
+
+    /// For settings that are given and would do nothing. `owner` completes "it is for …".
+    pub fn refuse_idle(&mut self, settings: impl IntoIterator<Item = &'static str>, owner: &str) {
+        let idle =
+            |key| Error::new(Code::InvalidSetting, format!("`{key}` is for {owner}")).mend("remove it").under(key);
+        self.problems.extend(settings.into_iter().map(idle));
     }
 }
 

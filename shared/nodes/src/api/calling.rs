@@ -14,6 +14,9 @@ use rowcrew_rows::{Chunk, Column, Parameters, Survey};
 
 use super::{Output, RunContext};
 
+/// The `batch` of a node that makes one call for all of its rows, and none if there are none.
+pub const WHOLE_STREAM: u64 = 1 << 40;
+
 pub trait Calling: Send + Sync {
     fn profile(&self) -> &CallProfile;
 
@@ -62,6 +65,11 @@ pub struct CallProfile {
     pub limits: OriginLimits,
 }
 
+impl CallProfile {
+    /// A `batch` that no input outgrows.
+    pub const WHOLE_INPUT: u64 = 1 << 31;
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     Read,
@@ -86,6 +94,15 @@ pub trait Caller: Send + Sync {
 
     /// Looks up the chunk's values, for requests that are then made one at a time as slots come free.
     fn requests(self: Arc<Self>, input: &Chunk) -> Result<Box<dyn Requests>>;
+
+    /// The same for a [`WHOLE_STREAM`], which may be larger than memory. Its first row then stands for all. It blocks.
+    fn gather(
+        self: Arc<Self>,
+        _first: &Chunk,
+        _rest: &mut dyn Iterator<Item = Result<Chunk>>,
+    ) -> Result<Box<dyn Requests>> {
+        Err(Error::internal("a node that does not gather its rows was asked to"))
+    }
 
     /// Pure. It sees replies from the journal too, so that mended rules apply to answers already paid for.
     fn judge(&self, reply: &Reply) -> Judgement;

@@ -3,12 +3,14 @@
 mod bind;
 mod calling;
 mod gathering;
+mod outcome;
 mod steering;
 mod work;
 
 pub use bind::*;
 pub use calling::*;
 pub use gathering::*;
+pub use outcome::*;
 use rowcrew_contract::run::Glance;
 use rowcrew_contract::{Limits, Result};
 use rowcrew_pipeline::Settings;
@@ -60,6 +62,21 @@ pub trait Node: Send + Sync {
 
     fn takes_input(&self) -> bool {
         true
+    }
+
+    /// For a node that takes no input and makes calls: the ends of the run that it waits for.
+    fn outcomes(&self) -> Option<Outcomes> {
+        None
+    }
+
+    /// It makes one call when its input has ended, whatever that held, and needs no input at all.
+    fn runs_once(&self) -> bool {
+        false
+    }
+
+    /// The connection that it changes, for preflight to refuse a database that cannot be.
+    fn writes_to(&self) -> Option<&str> {
+        None
     }
 
     /// A second stream that it reads: the setting that names it, and the `node` or `node.port`.

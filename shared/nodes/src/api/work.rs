@@ -9,7 +9,7 @@ use rowcrew_connectors::files::Destination;
 use rowcrew_connectors::remote::{FileServer, RemoteFolder};
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folder, Secrets, Shelves};
-use rowcrew_contract::run::Level;
+use rowcrew_contract::run::{Level, Watermark};
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_rows::{Chunk, Parameters, Positions, RowFailure, Survey};
 
@@ -132,6 +132,11 @@ pub trait Reading: Send + Sync {
 
     fn read(&self, context: &RunContext, slice: &Slice) -> Result<Read>;
 
+    /// For an incremental source: leaves in `read` only the rows that are past its watermark.
+    fn sift(&self, _context: &RunContext, _read: &mut Read) -> Result<Option<Sifted>> {
+        Ok(None)
+    }
+
     /// For files that only a worker can reach, and that preflight has therefore had no glance at: a digest by which
     /// a resume knows whether they have changed.
     fn stamp(&self, _context: &RunContext) -> Result<Option<rowcrew_contract::ids::Digest>> {
@@ -162,6 +167,14 @@ pub struct Read {
     pub failures: Vec<RowFailure>,
     /// The `failed_columns` of the failed rows alone: their values as they came.
     pub failed_rows: Vec<ArrayRef>,
+}
+
+#[derive(Debug)]
+pub struct Sifted {
+    /// The places that the rows which are left had.
+    pub rows: UInt32Array,
+    pub highest: Option<Watermark>,
+    pub warning: Option<Error>,
 }
 
 /// A Load. Each chunk is staged by whichever worker has it, and one task then publishes them all.

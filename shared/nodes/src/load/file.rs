@@ -43,6 +43,18 @@ enum IfExists {
 }
 
 impl FileLoad {
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        let settings = [
+            ("path", self.path.is_some()),
+            ("format", self.format.is_some()),
+            ("if_exists", self.if_exists.is_some()),
+            ("delimiter", self.delimiter.is_some()),
+            ("escape_formulas", self.escape_formulas),
+            ("sheet", self.sheet.is_some()),
+        ];
+        settings.into_iter().filter_map(|(key, is_set)| is_set.then_some(key))
+    }
+
     pub fn bind(
         &self,
         written: &str,

@@ -1,6 +1,7 @@
 //! The `load` node: where rows end up.
 
 mod file;
+mod table;
 
 use std::sync::Arc;
 
@@ -10,12 +11,14 @@ use rowcrew_connectors::remote::FileServer;
 use rowcrew_contract::{Code, Error};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use table::TableLoad;
 
 use crate::{BindContext, Bound, Group, Node, NodeType, Work, Writing};
 
 pub struct Load {
     settings: LoadSettings,
     file: FileLoad,
+    table: TableLoad,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -27,18 +30,22 @@ pub struct LoadSettings {
 impl NodeType for Load {
     const NAME: &'static str = "load";
     const SUMMARY: &'static str = "Writes its rows to a CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, here or on \
-        S3, SFTP or FTP, and passes them on. The \
-        file appears whole when the last row has come, or not at all.";
+        S3, SFTP or FTP, or to a database's table, and passes them on. They appear all at once \
+        when the last row has come, or not at all.";
     const GROUP: Group = Group::Output;
 
-    type Settings = (LoadSettings, FileLoad);
+    type Settings = (LoadSettings, FileLoad, TableLoad);
 
-    fn new((settings, file): Self::Settings) -> Self {
-        Self { settings, file }
+    fn new((settings, file, table): Self::Settings) -> Self {
+        Self { settings, file, table }
     }
 }
 
 impl Node for Load {
+    fn writes_to(&self) -> Option<&str> {
+        self.settings.connection.as_deref()
+    }
+
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
         let writing = match &self.settings.connection {
             Some(name) => self.bind_connected(name, context),
@@ -52,12 +59,19 @@ impl Load {
     fn bind_connected(&self, name: &str, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
         let connections = context.connections;
         match context.check("connection", connections.get(name))?? {
+            Connection::Database(connection) => {
+                context.refuse_idle(self.file.given(), "files, and this connection is a database");
+                self.table.bind(connection, context)
+            }
             Connection::Files(server) => self.bind_file(Some(server), context),
-            Connection::Http(_) => context.check("connection", Err(connections.misfit(name, "tables or files"))),
+            Connection::Http(_) | Connection::Smtp(_) => {
+                context.check("connection", Err(connections.misfit(name, "tables or files")))
+            }
         }
     }
 
     fn bind_file(&self, server: Option<&Arc<FileServer>>, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
+        context.refuse_idle(self.table.given(), "a `connection` that is a database");
         let missing =
             || Error::new(Code::MissingSetting, "a load needs `path`").mend("add `path: out.csv` or the like");
         self.file.bind(context.check("path", self.file.path.as_deref().ok_or_else(missing))?, server, context)

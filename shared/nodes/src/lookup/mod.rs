@@ -4,6 +4,7 @@ mod keys;
 mod matching;
 mod partners;
 mod stream;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +25,11 @@ pub struct Lookup {
 pub struct Other {
     /// The second stream: `node` or `node.port`.
     with: Option<String>,
+    /// The database to look in, in place of `with`. Only the rows of the keys that are seen are fetched.
+    connection: Option<String>,
+    /// The table or view of `connection`, as `name` or `schema.name`.
+    #[schemars(extend("x-text" = "template"))]
+    table: Option<String>,
 }
 
 impl NodeType for Lookup {
@@ -49,11 +55,21 @@ impl Node for Lookup {
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
-        let Some(side) = context.side else {
-            let error = Error::new(Code::MissingSetting, "a lookup has nothing to look in");
-            context.problems.push(error.mend("add `with:` and the node whose rows it matches").under("with"));
-            return None;
+        let missing = |cause| Error::new(Code::MissingSetting, cause);
+        let (setting, error) = match (context.side, &self.other.connection, &self.other.table) {
+            (Some(side), None, None) => return stream::bind(self.matching.bind(side, context)?, context),
+            (None, Some(connection), Some(table)) => return table::bind(connection, table, &self.matching, context),
+            (Some(_), ..) => (
+                "with",
+                Error::new(Code::InvalidSetting, "a lookup looks in a stream or a table, not both").mend("remove one"),
+            ),
+            (None, Some(_), None) => ("connection", missing("a lookup in a database needs `table`").mend("add it")),
+            (None, None, Some(_)) => ("table", missing("a lookup in a table needs `connection`").mend("add it")),
+            (None, None, None) => {
+                let mend = "add `with:` and the node whose rows it matches, or a `connection` and a `table`";
+                ("with", missing("a lookup has nothing to look in").mend(mend))
+            }
         };
-        stream::bind(self.matching.bind(side, context)?, context)
+        context.check(setting, Err(error))
     }
 }

@@ -1,8 +1,10 @@
 //! The `source` node: where rows come from.
 
 mod file;
+mod incremental;
 mod inline;
 mod settings;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +14,7 @@ use file::FileSource;
 use indexmap::IndexMap;
 use inline::Inline;
 use rowcrew_connectors::connections::Connection;
+use rowcrew_connectors::db;
 use rowcrew_connectors::files::{FileFormat, FileSlice, Table, Typing};
 use rowcrew_connectors::remote::FileServer;
 use rowcrew_contract::format::Format;
@@ -20,12 +23,14 @@ use rowcrew_contract::run::Glance;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::{Declared, Parameters, RowFailure, Spelling, Survey, Type};
 use settings::{DecimalMark, FileSettings, SourceSettings, Written};
+use table::TableSettings;
 
 use crate::{BindContext, Bound, Group, Knowledge, Node, NodeType, Read, Reading, RunContext, Slice, Split, Work};
 
 pub struct Source {
     settings: SourceSettings,
     file: FileSettings,
+    table: TableSettings,
     written: Written,
     /// Inline rows are surveyed once, however often they are bound.
     inline: OnceLock<Arc<Inline>>,
@@ -35,14 +40,14 @@ impl NodeType for Source {
     const NAME: &'static str = "source";
     const SUMMARY: &'static str = "Reads rows from a file, from the files of a glob, or from `rows` written in the \
         pipeline. It reads CSV, TSV, JSON and JSON Lines, gzipped too, and Parquet and xlsx, here or on S3, SFTP or \
-        FTP. Each column's type is declared in `columns`, \
-        or else learned from all of its values.";
+        FTP. It also reads a database's table or query. Each column's type is declared in `columns`, or is the \
+        database's, or else is learned from all of its values.";
     const GROUP: Group = Group::Input;
 
-    type Settings = (SourceSettings, FileSettings, Written);
+    type Settings = (SourceSettings, FileSettings, TableSettings, Written);
 
-    fn new((settings, file, written): Self::Settings) -> Self {
-        Self { settings, file, written, inline: OnceLock::new() }
+    fn new((settings, file, table, written): Self::Settings) -> Self {
+        Self { settings, file, table, written, inline: OnceLock::new() }
     }
 }
 
@@ -64,19 +69,36 @@ impl Node for Source {
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
-        let Some(name) = &self.settings.connection else { return self.bind_files(None, context) };
-        let connections = context.connections;
-        match context.check("connection", connections.get(name))?? {
-            Connection::Files(server) => self.bind_files(Some(server), context),
-            Connection::Http(_) => context.check("connection", Err(connections.misfit(name, "tables or files"))),
+        let bound = self.bind_whole(context)?;
+        match &self.settings.incremental {
+            Some(incremental) => incremental.wrap(bound, context),
+            None => Some(bound),
         }
     }
 }
 
 impl Source {
+    fn bind_whole(&self, context: &mut BindContext) -> Option<Bound> {
+        let Some(name) = &self.settings.connection else { return self.bind_files(None, context) };
+        let connections = context.connections;
+        match context.check("connection", connections.get(name))?? {
+            Connection::Database(connection) => {
+                context.refuse_idle(self.settings.given_for_files(), "files, and this connection is a database");
+                context.problems.extend(file::misplaced(&self.file, None));
+                let typing = db::Typing { declared: self.declared(context), limits: *context.limits };
+                self.table.bind(connection, typing, self.settings.incremental.as_ref(), context)
+            }
+            Connection::Files(server) => self.bind_files(Some(server), context),
+            Connection::Http(_) | Connection::Smtp(_) => {
+                context.check("connection", Err(connections.misfit(name, "tables or files")))
+            }
+        }
+    }
+
     /// Inline rows too, as they are read like a file.
     fn bind_files(&self, server: Option<&Arc<FileServer>>, context: &mut BindContext) -> Option<Bound> {
         let earlier_problems = context.problems.len();
+        context.refuse_idle(self.table.given(), "a `connection` that is a database");
         let declared = self.declared(context);
         let origin = self.origin(server, context).filter(|_| context.problems.len() == earlier_problems)?;
         let typing = Typing {

@@ -8,6 +8,8 @@ use rowcrew_rows::Declared;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::incremental::Incremental;
+
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct SourceSettings {
     /// The connection to read from. Without one, `path` is a file beside the pipeline.
@@ -30,6 +32,22 @@ pub struct SourceSettings {
     /// The zone of local times, such as `Europe/Berlin`, for each column that is declared `timestamp` and names no
     /// zone of its own. UTC by default.
     pub timezone: Option<String>,
+    /// Reads only the rows whose `column` is past the highest value that earlier runs have read. That value moves only
+    /// when a run succeeds.
+    pub incremental: Option<Incremental>,
+}
+
+impl SourceSettings {
+    /// Those that a database has no use for.
+    pub fn given_for_files(&self) -> impl Iterator<Item = &'static str> {
+        let settings = [
+            ("path", self.path.is_some()),
+            ("rows", self.rows.is_some()),
+            ("null_values", self.null_values.is_some()),
+            ("decimal", self.decimal.is_some()),
+        ];
+        settings.into_iter().filter_map(|(key, is_set)| is_set.then_some(key))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

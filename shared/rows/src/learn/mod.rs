@@ -18,7 +18,7 @@ pub(crate) use format::TimeFormat;
 pub(crate) use point::Point;
 pub use reader::Reader;
 pub(crate) use reading::Reading;
-pub use survey::{Survey, Surveyor};
+pub use survey::{Stated, Survey, Surveyor};
 
 /// One value, as its source has it.
 #[derive(Debug, Clone, Copy)]

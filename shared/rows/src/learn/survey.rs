@@ -54,10 +54,22 @@ impl Survey {
         self.names().take(self.first)
     }
 
+    pub fn stated(&self, name: &str) -> Option<Stated> {
+        self.columns.get(name)?.stated
+    }
+
     /// How many records were ended.
     pub fn records(&self) -> u64 {
         self.records
     }
+}
+
+/// What a source that has types of its own says of a column.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stated {
+    /// Only if it holds for every record.
+    pub ty: Option<Type>,
+    pub is_key: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -71,6 +83,8 @@ pub(super) struct Findings {
     /// Of a declared decimal: the fewest and the most places.
     pub places: Option<(u8, u8)>,
     pub dates: Witnesses,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stated: Option<Stated>,
 }
 
 impl Findings {
@@ -95,6 +109,10 @@ impl Findings {
             self.see_places(places);
         }
         self.dates.merge(&later.dates, records_before);
+        self.stated = match (self.stated, later.stated) {
+            (Some(one), Some(other)) if one.ty != other.ty => Some(Stated { ty: None, ..one }),
+            (one, other) => one.or(other),
+        };
     }
 
     #[inline]
@@ -205,6 +223,10 @@ impl Surveyor {
             }
             _ => {}
         }
+    }
+
+    pub fn note_stated(&mut self, column: usize, stated: Stated) {
+        self.survey.columns[column].stated = Some(stated);
     }
 
     #[inline]

@@ -1,0 +1,121 @@
+//! A Load into a database's table.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rowcrew_connectors::db::{Connection, Database, Landing, Mode, Staging, TableTemplate};
+use rowcrew_contract::{Code, Error, Result};
+use rowcrew_expr::Scope;
+use rowcrew_pipeline::Names;
+use rowcrew_rows::{Chunk, Parameters, RowFailure, Schema};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{BindContext, RunContext, Staged, Writing};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct TableLoad {
+    /// The table to write, as `name` or `schema.name`. It is made if it is missing.
+    #[schemars(extend("x-text" = "template"))]
+    table: Option<String>,
+    /// Tables: `append` (the default) adds the rows. `replace` first deletes those that are there. `upsert` updates the
+    /// rows that have the same `keys`, and adds the others.
+    mode: Option<Mode>,
+    /// For `upsert`: the columns that tell rows apart. Of several rows with one key, the last wins.
+    keys: Option<Names>,
+}
+
+struct TableWriting {
+    connection: Arc<Connection>,
+    table: TableTemplate,
+    mode: Mode,
+    schema: Schema,
+    keys: Vec<usize>,
+}
+
+impl TableLoad {
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        let settings = [("table", self.table.is_some()), ("mode", self.mode.is_some()), ("keys", self.keys.is_some())];
+        settings.into_iter().filter_map(|(key, is_set)| is_set.then_some(key))
+    }
+
+    pub fn bind(&self, connection: &Arc<Connection>, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
+        let scope = Scope { schema: context.input, parameters: context.parameters, limits: context.limits };
+        let missing = || Error::new(Code::MissingSetting, "a load into a database needs `table`").mend("add it");
+        let table = self.table.as_deref().ok_or_else(missing).and_then(|table| TableTemplate::bind(table, &scope));
+        let (table, keys) = (context.check("table", table), context.check("keys", self.keys(context.input)));
+        let (connection, mode, schema) = (connection.clone(), self.mode.unwrap_or_default(), context.input.clone());
+        Some(Arc::new(TableWriting { connection, table: table?, mode, schema, keys: keys? }))
+    }
+
+    fn keys(&self, input: &Schema) -> Result<Vec<usize>> {
+        let names = self.keys.as_ref().map_or(&[][..], |keys| &keys.0);
+        match (self.mode == Some(Mode::Upsert), names.is_empty()) {
+            (true, true) => {
+                return Err(
+                    Error::new(Code::MissingSetting, "an upsert needs `keys`").mend("add `keys: id` or the like")
+                );
+            }
+            (false, false) => {
+                return Err(Error::new(Code::InvalidSetting, "`keys` are for an upsert")
+                    .mend("set `mode: upsert`, or remove them"));
+            }
+            _ => {}
+        }
+        let mut places = Vec::new();
+        for name in names {
+            match input.resolve(name)? {
+                Some(place) if !places.contains(&place) => places.push(place),
+                // A key that turns out to be no column must not be left out of the comparison.
+                None if !input.is_pending() && !input.columns.is_empty() => {
+                    return Err(Error::unknown(Code::UnknownColumn, "column", name, input.names()));
+                }
+                _ => {}
+            }
+        }
+        Ok(places)
+    }
+}
+
+impl Writing for TableWriting {
+    /// The table is not looked at, as an earlier node may be going to make or change it.
+    fn prepare(&self, context: &RunContext, _fresh: bool) -> Result<()> {
+        Database::open(&self.connection, &context.access(), true)?.log_in()
+    }
+
+    fn target(&self, parameters: &Parameters) -> Result<String> {
+        Ok(self.table.render(parameters)?.to_string())
+    }
+
+    fn stage(&self, _: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {
+        Ok((Chunk::numbered(self.schema.clone(), input.columns.clone(), input.len()).encode()?, Vec::new()))
+    }
+
+    fn publish(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()> {
+        let (table, schema) = (self.table.render(&context.parameters)?, &self.schema);
+        let mut chunks = Chunks { staged, schema, target: table.to_string() };
+        let landing =
+            Landing { run: &context.run, node: &context.node, table, mode: self.mode, schema, keys: &self.keys };
+        Database::open(&self.connection, &context.access(), true)?.load(&landing, &mut chunks)
+    }
+}
+
+struct Chunks<'a> {
+    staged: &'a mut dyn Staged,
+    schema: &'a Schema,
+    target: String,
+}
+
+impl Staging for Chunks<'_> {
+    fn count(&self) -> usize {
+        self.staged.count()
+    }
+
+    fn get(&mut self, index: usize) -> Result<Chunk> {
+        Chunk::decode(self.staged.get(index)?, self.schema)
+    }
+
+    fn confirm(&mut self) -> Result<()> {
+        self.staged.mark(&self.target)
+    }
+}

@@ -127,6 +127,7 @@ fn stage_view(id: usize, stage: &Stage) -> StageView {
         (Step::Settle, _) => "type the answers",
         (Step::Publish, _) => "put the output in place",
         (Step::Notify, _) => "tell how it ended",
+        (Step::Outcome, _) => "tell how the run ended",
     };
     let mut reads: BTreeSet<usize> = stage.inputs.iter().map(|stream| stream.stage + 1).collect();
     let awaited = stage.values.iter().map(|stream| stream.stage).chain(stage.after.iter().copied());

@@ -91,3 +91,47 @@ cases:
     change: { nodes.out.path: in.csv }
     files: { in.csv: { header: "a;b", line: "$n;x", count: 30 } }
     expect: { files: { in.csv: { header: "a,b", line: "$n,x", count: 30 } } }
+
+  Parquet and xlsx give a file for each value, the same however the rows are cut:
+    pipeline:
+      nodes:
+        rows: { type: source, path: in.csv }
+        columns: { type: load, from: rows, path: "by/${k}.parquet" }
+        again: { type: source, after: columns, path: "by/*.parquet" }
+        sheets: { type: load, from: again, path: "by/${k}.xlsx" }
+        last: { type: source, after: sheets, path: "by/*.xlsx" }
+        out: { type: load, from: last, path: out.csv }
+    files: { in.csv: "k,n,day\nb,1.50,\na,,2024-01-31\nb,3.00,\n" }
+    expect: { files: { out.csv: "k,n,day\na,,2024-01-31\nb,1.50,\nb,3.00,\n" } }
+
+  Parquet and xlsx keep their columns with no rows:
+    pipeline:
+      nodes:
+        rows: { type: source, path: in.csv }
+        columns: { type: load, from: rows, path: none.parquet }
+        again: { type: source, after: columns, path: none.parquet }
+        sheet: { type: load, from: again, path: none.xlsx }
+        last: { type: source, after: sheet, path: none.xlsx }
+        out: { type: load, from: last, path: out.csv }
+    files: { in.csv: "a,b\n" }
+    expect: { files: { out.csv: "a,b\n" } }
+
+  text that no cell can hold fails its row:
+    pipeline:
+      nodes:
+        rows: { type: source, rows: [{ n: 32767 }, { n: 32768 }] }
+        long: { type: transform, from: rows, columns: { note: "REPEAT('x', n)" } }
+        out: { type: load, from: long, path: out.xlsx }
+    expect: { error: { code: invalid_value, node: out, says: row 2 }, absent: out.xlsx }
+
+  a sheet's name is checked before the run:
+    pipeline: *copying
+    change: { nodes.out.path: out.xlsx, nodes.out.sheet: "a/b" }
+    files: { in.csv: "a\n1\n" }
+    expect: { exit: 2, error: { code: invalid_setting, node: out } }
+
+  a text file is no Parquet:
+    pipeline: *copying
+    change: { nodes.rows.format: parquet }
+    files: { in.csv: "a,b,c,d\n1,2,3,4\n" }
+    expect: { error: { code: malformed_file, node: rows, says: is not Parquet } }

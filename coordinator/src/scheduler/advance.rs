@@ -31,23 +31,17 @@ impl Scheduler {
         }
     }
 
-    /// With no task out and nothing to start, takes the next step of a run that cannot succeed.
+    /// With no task out and nothing to start, takes the next step towards the run's end.
     fn wind_down(&mut self) -> bool {
         if self.halt.is_none() {
+            if self.tell_success() {
+                return true;
+            }
             let Some(error) = self.standstill_error() else { return false };
             self.fail(error, None);
             return true;
         }
-        let untold =
-            self.graph.stages.iter().zip(&self.stages).enumerate().find_map(|(id, (stage, state))| {
-                match &stage.intake {
-                    Intake::NodeEnd(node) if state.node_end.is_none() => Some((id, node)),
-                    _ => None,
-                }
-            });
-        let Some((stage, node)) = untold.filter(|_| self.halt == Some(Halt::Failure)) else { return false };
-        self.stages[stage].node_end = Some(self.node_end(node));
-        true
+        self.halt == Some(Halt::Failure) && self.tell_failure()
     }
 
     /// Passes on the parts of the first open task, if it is done.
@@ -188,7 +182,7 @@ impl Scheduler {
             (Intake::Chain, _) => (is_first || state.cursor.is_some()).then_some(1),
             (Intake::First, _) => (is_first && (available > 0 || ended)).then_some(available.min(1)),
             (Intake::Gather, _) => (is_first && ended).then_some(available),
-            (Intake::NodeEnd(_), _) => (is_first && state.node_end.is_some()).then_some(1),
+            (Intake::NodeEnd(_) | Intake::RunEnd, _) => (is_first && state.node_end.is_some()).then_some(1),
             (Intake::Parts | Intake::Paced(_), _) => (available > 0).then_some(1),
         }
     }
@@ -233,7 +227,7 @@ impl Scheduler {
         let is_exhausted = match self.graph.stages[stage].intake {
             Intake::Chain => state.next > 0 && state.cursor.is_none(),
             Intake::Parts | Intake::Paced(_) => is_drained,
-            Intake::First | Intake::Gather | Intake::NodeEnd(_) => state.next > 0,
+            Intake::First | Intake::Gather | Intake::NodeEnd(_) | Intake::RunEnd => state.next > 0,
         };
         if !is_exhausted || !state.open.is_empty() || !self.is_ready(stage) {
             return false;

@@ -6,6 +6,7 @@
 
 mod advance;
 mod inbox;
+mod outcome;
 mod pace;
 mod reports;
 #[cfg(test)]

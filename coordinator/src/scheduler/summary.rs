@@ -126,7 +126,7 @@ impl Scheduler {
     }
 
     /// Of the tasks that failed in the stage that failed first, the earliest speaks, however the work was spread.
-    fn error(&self) -> Option<Error> {
+    pub(super) fn error(&self) -> Option<Error> {
         let (first_word, stage) = self.cause.as_ref()?;
         let earliest = stage.and_then(|stage| {
             self.stages[stage].open.iter().enumerate().find_map(|(place, (&start, slot))| match &slot.state {

@@ -82,6 +82,8 @@ pub enum Step {
     Publish,
     /// Runs a fragment on the row that tells how a node ended.
     Notify,
+    /// Makes the row that tells how the run ended.
+    Outcome,
 }
 
 /// How a stage's input is cut into tasks.
@@ -100,6 +102,8 @@ pub enum Intake {
     Gather,
     /// No input. One task, once this node has ended.
     NodeEnd(String),
+    /// No input. One task, once the run has failed, or all that does not wait for this has succeeded.
+    RunEnd,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -146,6 +150,7 @@ pub enum Content {
     Runs,
     Ranges,
     Ruling,
+    Outcome,
     Elements,
     Shapes,
     /// Rows for a port, in the schemas that iterations gave them.

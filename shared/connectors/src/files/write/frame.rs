@@ -20,7 +20,7 @@ pub type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 
 /// How the files of one name and schema are written.
 pub struct Frame<'a> {
-    pub format: FileFormat,
+    format: FileFormat,
     style: &'a Style,
     schema: &'a Schema,
     gzip: bool,
@@ -29,6 +29,18 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     pub fn new(style: &'a Style, schema: &'a Schema, name: &str) -> Result<Self> {
         Ok(Self { format: style.format_of(name)?, style, schema, gzip: is_gzip_name(name) })
+    }
+
+    pub fn media_type(&self) -> &'static str {
+        match self.format {
+            _ if self.gzip => "application/gzip",
+            FileFormat::Csv => "text/csv; charset=utf-8",
+            FileFormat::Tsv => "text/tab-separated-values; charset=utf-8",
+            FileFormat::Json => "application/json",
+            FileFormat::Jsonl => "application/x-ndjson",
+            FileFormat::Parquet => "application/vnd.apache.parquet",
+            FileFormat::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        }
     }
 
     /// The rows that the format cannot hold, in order.

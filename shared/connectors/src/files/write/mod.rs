@@ -1,14 +1,15 @@
 //! Writes files that appear whole or not at all.
 
+mod attachment;
 mod destination;
 mod frame;
 mod render;
 mod sorter;
 
+pub use attachment::Attachment;
 use bytes::Bytes;
 pub use destination::Destination;
-pub use frame::Frame;
-use frame::Sink;
+use frame::{Frame, Sink};
 use indexmap::IndexMap;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ports::{Folder, NewFile};

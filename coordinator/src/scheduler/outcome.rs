@@ -1,0 +1,51 @@
+//! Tells the stages that wait for an end how it went: a node's in a failed run, and the run's own.
+
+use rowcrew_contract::graph::{Graph, Intake};
+use rowcrew_contract::run::{Counts, NodeEnd};
+
+use super::Scheduler;
+
+impl Scheduler {
+    /// If all that does not wait for the run's end has succeeded. It says whether that was news to any stage.
+    pub(super) fn tell_success(&mut self) -> bool {
+        let mut stages = self.stages.iter().zip(follow_run_end(&self.graph)).enumerate();
+        stages.all(|(id, (state, follows))| follows || (state.ended && self.diverting_node(id).is_none()))
+            && self.tell_run_end(None)
+    }
+
+    /// Takes one step: the nodes of the run itself are told first, then the run's end, then the nodes that follow it.
+    pub(super) fn tell_failure(&mut self) -> bool {
+        let follows = follow_run_end(&self.graph);
+        let untold = self.graph.stages.iter().enumerate().filter_map(|(id, stage)| match &stage.intake {
+            Intake::NodeEnd(node) if self.stages[id].node_end.is_none() => Some((id, node.clone())),
+            _ => None,
+        });
+        let next = untold.min_by_key(|(id, _)| follows[*id]);
+        let message = self.error().map(|error| format!("{}: {error}", error.code));
+        if next.as_ref().is_none_or(|(id, _)| follows[*id]) && self.tell_run_end(Some(message.unwrap_or_default())) {
+            return true;
+        }
+        let Some((stage, node)) = next else { return false };
+        self.stages[stage].node_end = Some(self.node_end(&node));
+        true
+    }
+
+    fn tell_run_end(&mut self, failure: Option<String>) -> bool {
+        let end = NodeEnd { succeeded: failure.is_none(), counts: Counts::default(), message: failure };
+        let stages = self.graph.stages.iter().zip(&mut self.stages);
+        let untold = stages.filter(|(stage, state)| stage.intake == Intake::RunEnd && state.node_end.is_none());
+        untold.map(|(_, state)| state.node_end = Some(end.clone())).count() > 0
+    }
+}
+
+/// For each stage, whether it waits for the run's end, or for a stage that does.
+fn follow_run_end(graph: &Graph) -> Vec<bool> {
+    let mut follows: Vec<bool> = Vec::new();
+    for stage in &graph.stages {
+        let watched = if let Intake::NodeEnd(node) = &stage.intake { graph.node(node) } else { None };
+        let streams = stage.inputs.iter().chain(&stage.values).map(|stream| &stream.stage);
+        let mut earlier = streams.chain(&stage.after).chain(watched.iter().flat_map(|node| &node.stages));
+        follows.push(stage.intake == Intake::RunEnd || earlier.any(|stage| follows.get(*stage) == Some(&true)));
+    }
+    follows
+}

@@ -120,14 +120,17 @@ fn note_retries(
         if !makes_calls {
             continue;
         }
-        let has_failed_rows = run.nodes.get(&now.name).is_some_and(|node| node.counts.rows_failed > 0);
-        let stops = |node: &NodePlan| {
-            node.on_failure == OnFailure::Stop || (node.on_failure.fails_the_run() && has_failed_rows)
+        // A failure in a body stops the run only if it fails every Loop around it too.
+        let stops = |graph: &Graph, node: &NodePlan| {
+            graph.outwards(node).all(|node| {
+                let has_failed_rows = run.nodes.get(&node.name).is_some_and(|node| node.counts.rows_failed > 0);
+                node.on_failure == OnFailure::Stop || (node.on_failure.fails_the_run() && has_failed_rows)
+            })
         };
-        let stopped_by =
-            run.error.as_ref().filter(|error| error.node.as_ref() == Some(&now.name)).map(|error| error.code);
+        let is_blamed = |error: &&Error| planned.outwards(now).any(|node| error.node.as_ref() == Some(&node.name));
+        let stopped_by = run.error.as_ref().filter(is_blamed).map(|error| error.code);
         let retries = history.retries.entry(now.name.clone()).or_default();
-        if stops(then) || stops(now) || stopped_by == Some(Code::TooManyFailures) {
+        if stops(earlier, then) || stops(planned, now) || stopped_by == Some(Code::TooManyFailures) {
             retries.any_before = *generation;
         }
         if stopped_by == Some(Code::ConnectionDown) {

@@ -1,58 +1,39 @@
-//! Runs a stage's nodes on one chunk. Positions, counts and `on_error` are derived here, for every node alike.
+//! Runs a stage's nodes on one chunk, and stores what leaves the stage.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StringArray, UInt32Array};
 use bytes::Bytes;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Content, OnFailure};
-use rowcrew_contract::run::Counts;
 use rowcrew_contract::task::{Finished, News, Tally};
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_nodes::{Emitted, Output, Parents, Work};
+use rowcrew_nodes::{Output, RunContext, Work, Writing};
 use rowcrew_plan::{NodeId, Port, PortRef};
 use rowcrew_rows::records::Records;
 use rowcrew_rows::{Chunk, Positions, RowFailure, Schema};
 
+use crate::deliveries::{Deliveries, Delivery};
+use crate::outcome::{Applied, Outcome, Phase, passed_on};
+use crate::steps::misplanned;
 use crate::task::Running;
 
-const MOST_FAILURES_TOLD: usize = 10;
+pub(crate) const MOST_FAILURES_TOLD: usize = 10;
 
 pub(crate) struct Fragment<'a> {
     running: &'a Running,
     ports: HashMap<PortRef, Chunk>,
     /// For each of the stage's outputs.
     made: Vec<Vec<Made>>,
-    tally: Tally,
+    pub tally: Tally,
     /// The earliest row that stops the run.
     stopper: Option<(Vec<u8>, Error)>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a task makes few")]
 enum Made {
     Rows(Chunk),
     Bytes { rows: u64, bytes: Bytes },
     Records(Records),
-}
-
-/// A node's result, and what is needed to make rows of it.
-pub(crate) struct Applied<'a> {
-    pub positions: &'a Positions,
-    pub output: Output,
-    /// For the failed rows: their own columns, and any that follow `error_code` and `error_message`.
-    pub failed_columns: &'a dyn Fn(&UInt32Array) -> Result<(Vec<ArrayRef>, Vec<ArrayRef>)>,
-    pub phase: Phase,
-}
-
-/// Which part of its work a node has done.
-pub(crate) enum Phase {
-    Whole,
-    /// Its rows have this schema, and wait for it to learn.
-    Unsettled(Schema),
-    /// Its rows have this schema, and are yet to be scattered.
-    Prepared(Schema),
-    /// It has made rows of its whole stream.
-    Gathered,
 }
 
 impl<'a> Fragment<'a> {
@@ -82,79 +63,90 @@ impl<'a> Fragment<'a> {
         self.tally.warnings.push(warning.in_node(&self.running.job.program.nodes[id].name));
     }
 
+    /// Adds the counts and the words of nodes that were run elsewhere.
+    pub fn add(&mut self, mut tally: Tally) {
+        tally.warnings.append(&mut self.tally.warnings);
+        self.tally = tally;
+    }
+
     /// Runs a node that needs nothing but its rows.
     pub fn apply(&mut self, id: NodeId, input: &Chunk) -> Result<()> {
-        let context = self.running.job.context(id);
-        let passed_on = || vec![Emitted { columns: input.columns.clone(), parents: Parents::Same }];
+        let running = self.running;
+        let (context, bound) = (running.context(id)?, running.binding.node(id)?);
         let mut phase = Phase::Whole;
-        let output = match &self.running.binding.node(id)?.work {
+        let output = match &bound.work {
             Work::Gathering(node) => {
                 phase = Phase::Prepared(Schema::new(node.prepared()));
                 node.prepare(&context, input)?
             }
-            Work::Buffering(_) => Output { ports: passed_on(), ..Output::default() },
+            Work::Buffering(_) => Output::same(input),
             Work::RowWise(node) => node.apply(&context, input)?,
-            Work::Writing(_) if self.running.job.program.preview.is_some() => {
-                Output { ports: passed_on(), ..Output::default() }
+            Work::Ruling(_) => {
+                let (port, failure) = running.binding.standing(id).ruled.as_ref().ok_or_else(misplanned)?;
+                passed_on(input, bound.outputs.len(), *port, failure.as_ref())
             }
+            Work::Writing(_) if running.job.program.preview.is_some() => Output::same(input),
             Work::Writing(node) => {
-                let (bytes, failures) = node.stage(&context, input)?;
-                self.put_bytes(id, &Content::Staged, (input.len() - failures.len()) as u64, bytes);
-                Output { ports: passed_on(), failures, ..Output::default() }
+                Output { failures: self.stage(id, &**node, &context, input)?, ..Output::same(input) }
             }
-            _ => return Err(Error::internal("a node was fused that needs a stage")),
+            Work::Reading(_) | Work::Calling(_) | Work::Steering => return Err(misplanned()),
         };
-        let failed_columns = &|rows: &UInt32Array| Ok((input.take_columns(rows)?, Vec::new()));
-        self.take(id, Applied { positions: &input.positions, output, failed_columns, phase })
+        let is_prepared = matches!(phase, Phase::Prepared(_));
+        let mut outcome = Outcome::of_rows(bound, running.job.program.nodes[id].on_failure, input, output, phase)?;
+        if is_prepared {
+            self.scatter(id, &outcome.take_main())?;
+        }
+        self.keep(id, outcome, &input.positions, true);
+        Ok(())
     }
 
     pub fn take(&mut self, id: NodeId, applied: Applied) -> Result<()> {
-        let Applied { positions, output: Output { ports, mut failures, warnings, log, .. }, failed_columns, phase } = applied;
-        let running = self.running;
-        let (node, bound) = (&running.job.program.nodes[id], running.binding.node(id)?);
-        warnings.into_iter().for_each(|warning| self.warn(id, warning));
-        if !log.is_empty() && !running.task.muted.contains(&node.name) {
-            self.tally.log.entry(node.name.clone()).or_default().extend(log);
-        }
-        // Rows before one that stops the run go on: a later node may fail an earlier row, as it would in a smaller chunk.
-        let stops_at = failures.first().filter(|_| node.on_failure == OnFailure::Stop).map(|first| first.row);
-        failures.truncate(stops_at.map_or(usize::MAX, |_| 1));
-        let is_gathered = matches!(phase, Phase::Gathered);
-        self.note_failures(id, positions, &failures, !is_gathered);
-        let rows_in = if is_gathered { 0 } else { stops_at.map_or(positions.len(), |row| row + 1) as u64 };
-        let rows_failed = failures.len() as u64;
-        let only_writes = node.ports.is_empty() || matches!(bound.work, Work::Writing(_));
-        let rows_out = if only_writes { rows_in - rows_failed } else { 0 };
-        *self.counts(id) += Counts { rows_in, rows_out, rows_failed, ..Counts::default() };
-
-        let goes_on = |parent: usize| match stops_at {
-            Some(row) => parent < row,
-            None => failures.binary_search_by_key(&parent, |failure| failure.row).is_err(),
-        };
-        let keeps_all = failures.is_empty() || node.on_failure == OnFailure::PassOn;
-        for (index, emitted) in ports.into_iter().enumerate() {
-            let schema = match &phase {
-                Phase::Unsettled(schema) | Phase::Prepared(schema) => schema.clone(),
-                Phase::Whole | Phase::Gathered => bound.outputs[index].clone(),
-            };
-            let rows = rows_of(emitted, schema, positions, (!keeps_all).then_some(&goes_on))?;
-            if !only_writes && !matches!(phase, Phase::Prepared(_)) {
-                self.counts(id).rows_out += rows.len() as u64;
-            }
-            match phase {
-                Phase::Prepared(_) => self.scatter(id, &rows)?,
-                Phase::Unsettled(_) => self.put(id, &Content::Unsettled, Made::Rows(rows)),
-                Phase::Whole | Phase::Gathered => self.emit(PortRef { node: id, port: Port::Data(index) }, rows),
-            }
-        }
-        if node.on_failure.diverts() && !failures.is_empty() {
-            let mut rows = error_rows(bound.errors.clone(), positions, &failures, failed_columns)?;
-            if is_gathered {
-                rows.positions = rows.positions.late();
-            }
-            self.emit(PortRef { node: id, port: Port::Error }, rows);
-        }
+        let (running, positions, are_input_rows) =
+            (self.running, applied.positions, !matches!(applied.phase, Phase::Gathered));
+        let outcome = Outcome::of(running.binding.node(id)?, running.job.program.nodes[id].on_failure, applied)?;
+        self.keep(id, outcome, positions, are_input_rows);
         Ok(())
+    }
+
+    /// `positions` are those of the rows that the failures count.
+    pub fn keep(&mut self, id: NodeId, outcome: Outcome, positions: &Positions, are_input_rows: bool) {
+        let Outcome { ports, errors, failures, counts, warnings, log } = outcome;
+        let name = &self.running.job.program.nodes[id].name;
+        warnings.into_iter().for_each(|warning| self.warn(id, warning));
+        if !log.is_empty() && !self.running.task.muted.contains(name) {
+            self.tally.log.entry(name.clone()).or_default().extend(log);
+        }
+        self.note_failures(id, positions, &failures, are_input_rows);
+        *self.tally.counts.entry(name.clone()).or_default() += counts;
+        let ports = ports.into_iter().enumerate().map(|(index, rows)| (Port::Data(index), rows));
+        for (port, rows) in ports.chain(errors.map(|rows| (Port::Error, rows))) {
+            self.emit(PortRef { node: id, port }, rows);
+        }
+    }
+
+    /// A Load that Node Calls also run publishes these rows together with theirs.
+    fn stage(
+        &mut self,
+        id: NodeId,
+        load: &dyn Writing,
+        context: &RunContext,
+        input: &Chunk,
+    ) -> Result<Vec<RowFailure>> {
+        let (bytes, failures) = load.stage(context, input)?;
+        self.put_bytes(id, &Content::Staged, (input.len() - failures.len()) as u64, bytes);
+        if self.output(id, &Content::Deliveries).is_some() {
+            let (bound, parameters, mut deliveries) =
+                (self.running.binding.node(id)?, &context.parameters, Deliveries::default());
+            let delivery =
+                Delivery { node: id, bound, parameters, settings: &[], path: &[], target: load.target(parameters)? };
+            deliveries.add(&self.running.job.program, delivery, input, &failures)?;
+            deliveries.finish()?.into_iter().for_each(|(_, part)| self.put_bytes(id, &Content::Deliveries, 0, part));
+        }
+        Ok(failures)
+    }
+
+    pub fn put_rows(&mut self, id: NodeId, content: &Content, rows: Chunk) {
+        self.put(id, content, Made::Rows(rows));
     }
 
     pub fn emit(&mut self, port: PortRef, rows: Chunk) {
@@ -179,7 +171,7 @@ impl<'a> Fragment<'a> {
         if let Work::Gathering(node) = &self.running.binding.node(id)?.work
             && !rows.is_empty()
         {
-            let (records, survey) = node.scatter(&self.running.job.context(id), rows)?;
+            let (records, survey) = node.scatter(&self.running.context(id)?, rows)?;
             self.put_records(id, records);
             survey.into_iter().for_each(|survey| self.put_bytes(id, &Content::Surveys, 0, survey.encode()));
         }
@@ -228,15 +220,14 @@ impl<'a> Fragment<'a> {
 
     /// What no stage reads is dropped.
     fn put(&mut self, id: NodeId, content: &Content, made: Made) {
-        let name = &self.running.job.program.nodes[id].name;
-        let mut outputs = self.running.stage().outputs.iter();
-        if let Some(output) = outputs.position(|output| output.node == *name && output.content == *content) {
+        if let Some(output) = self.output(id, content) {
             self.made[output].push(made);
         }
     }
 
-    fn counts(&mut self, id: NodeId) -> &mut Counts {
-        self.tally.counts.entry(self.running.job.program.nodes[id].name.clone()).or_default()
+    fn output(&self, id: NodeId, content: &Content) -> Option<usize> {
+        let name = &self.running.job.program.nodes[id].name;
+        self.running.stage().outputs.iter().position(|output| output.node == *name && output.content == *content)
     }
 
     fn note_failures(&mut self, id: NodeId, positions: &Positions, failures: &[RowFailure], are_input_rows: bool) {
@@ -255,47 +246,4 @@ impl<'a> Fragment<'a> {
             self.stopper = Some((positions.get(row).to_vec(), error));
         }
     }
-}
-
-impl Running {
-    /// Names the node and the row, which is numbered within this task.
-    pub fn at_row(&self, id: NodeId, positions: &Positions, failure: &RowFailure) -> Error {
-        let program = &self.job.program;
-        let mut error = failure.error.clone().in_node(&program.nodes[id].name);
-        error.row = Some(program.row_number(id, positions.get(failure.row), Some(failure.row as u64 + 1)));
-        error
-    }
-}
-
-fn rows_of(
-    emitted: Emitted,
-    schema: Schema,
-    input: &Positions,
-    goes_on: Option<impl Fn(usize) -> bool>,
-) -> Result<Chunk> {
-    let (positions, parents) = match &emitted.parents {
-        Parents::Same => (input.clone(), None),
-        Parents::Selection(parents) => (input.take(parents)?, Some(parents)),
-        Parents::Expansion(parents) => (input.expanded(parents), Some(parents)),
-    };
-    let rows = Chunk { schema, columns: emitted.columns, positions };
-    let Some(goes_on) = goes_on else { return Ok(rows) };
-    let parent = |row: u32| parents.map_or(row, |parents| parents.value(row as usize)) as usize;
-    rows.take(&UInt32Array::from_iter_values(
-        (0..rows.len() as u32).filter(|row| goes_on(parent(*row))).collect::<Vec<_>>(),
-    ))
-}
-
-fn error_rows(
-    schema: Schema,
-    input: &Positions,
-    failures: &[RowFailure],
-    failed_columns: impl Fn(&UInt32Array) -> Result<(Vec<ArrayRef>, Vec<ArrayRef>)>,
-) -> Result<Chunk> {
-    let rows = UInt32Array::from_iter_values(failures.iter().map(|failure| failure.row as u32));
-    let (mut columns, last) = failed_columns(&rows)?;
-    columns.push(Arc::new(StringArray::from_iter_values(failures.iter().map(|failure| failure.error.code.as_str()))));
-    columns.push(Arc::new(StringArray::from_iter_values(failures.iter().map(|failure| failure.error.explanation()))));
-    columns.extend(last);
-    Ok(Chunk { schema, columns, positions: input.take(&rows)? })
 }

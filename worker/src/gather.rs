@@ -3,18 +3,19 @@
 use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::task::{Finished, News, Part, Tally};
-use rowcrew_nodes::{Emitted, Gathered, Gathering, Output, Parents, Work};
+use rowcrew_nodes::{Gathering, Work};
 use rowcrew_plan::{NodeId, Port, PortRef};
 use rowcrew_rows::records::Records;
 
 use crate::exchange::KeyRange;
-use crate::fragment::{Applied, Fragment, Phase};
+use crate::fragment::Fragment;
+use crate::outcome::Applied;
 use crate::steps::{misplanned, only_piece};
 use crate::task::Running;
 
 pub(crate) fn scatter_side(running: &Running) -> Result<News> {
     let (id, node) = gathering(running)?;
-    let records = node.scatter_side(&running.job.context(id), &running.rows(only_piece(running)?)?)?;
+    let records = node.scatter_side(&running.context(id)?, &running.rows(only_piece(running)?)?)?;
     let mut fragment = Fragment::new(running);
     fragment.put_records(id, records);
     fragment.finish()
@@ -30,7 +31,7 @@ pub(crate) fn reduce(running: &Running) -> Result<News> {
 
 fn reduced(running: &Running) -> Result<Vec<Part>> {
     let (id, node) = gathering(running)?;
-    let mut reducer = node.reducer(&running.job.context(id))?;
+    let mut reducer = node.reducer(&running.context(id)?)?;
     let mut parts = Vec::new();
     let mut keep = |records: Records| {
         running.refuse_if_cancelled()?;
@@ -57,15 +58,13 @@ fn unless_cancelled(running: &Running, parts: Result<Vec<Part>>) -> Result<News>
 pub(crate) fn finish(running: &Running) -> Result<News> {
     let ((id, node), range) = (gathering(running)?, range(running)?);
     let [step] = &range.steps[..] else { return Err(misplanned()) };
-    let context = running.job.context(id);
+    let context = running.context(id)?;
     let made = running.merge(step, |records, before| {
         (!records.is_empty()).then(|| node.finish(&context, records, before)).transpose()
     })?;
     let mut fragment = Fragment::new(running);
-    if let Some(Gathered { columns, positions, failures, failed_rows }) = made {
-        let output = Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, ..Output::default() };
-        let failed_columns = &|_: &_| Ok((failed_rows.clone(), Vec::new()));
-        fragment.take(id, Applied { positions: &positions, output, failed_columns, phase: Phase::Gathered })?;
+    if let Some(made) = made {
+        Applied::of_gathered(made, |applied| fragment.take(id, applied))?;
     }
     fragment.finish()
 }

@@ -5,27 +5,29 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Stage, StreamId};
 use rowcrew_contract::ids::{Attempt, Generation, RunKey, StageId};
 use rowcrew_contract::ports::{Folder, Secrets, Shelves};
 use rowcrew_contract::run::Launch;
 use rowcrew_contract::task::{Halt, Notice, Part};
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_nodes::RunContext;
+use rowcrew_nodes::{Caller, RunContext};
 use rowcrew_plan::{Binding, Learned, NodeId, Program};
-use rowcrew_rows::Survey;
+use rowcrew_rows::Chunk;
 use tokio::sync::{OnceCell, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::calls::Site;
+use crate::loops::{Flights, Forms};
 use crate::parts::ChunkCache;
 use crate::{Worker, blocking};
 
 pub(crate) struct Jobs {
     stop: CancellationToken,
-    cells: Mutex<HashMap<(RunKey, Generation), (Arc<JobCell>, Instant)>>,
+    cells: Mutex<HashMap<(RunKey, Generation), LastUsed>>,
 }
+
+type LastUsed = (Arc<JobCell>, Instant);
 
 /// The part of a job that is there before anything has been read.
 pub(crate) struct JobCell {
@@ -51,7 +53,13 @@ pub(crate) struct Job {
     secrets: Arc<dyn Secrets>,
     shelves: Arc<dyn Shelves>,
     bindings: Memo<Vec<StreamId>, Binding>,
-    pub sites: Memo<NodeId, Site>,
+    /// By node and concurrency.
+    pub sites: Memo<(NodeId, usize), Site>,
+    pub callers: Memo<NodeId, Arc<dyn Caller>>,
+    /// The streams that Loops' bodies read whole.
+    pub whole_streams: Memo<StreamId, Chunk>,
+    pub forms: Forms,
+    pub flights: Flights,
 }
 
 impl Jobs {
@@ -144,8 +152,11 @@ impl Job {
             worker.ports.state.launch(&attempt.run).await?.filter(|launch| launch.generation == attempt.generation);
         let launch = launch.ok_or_else(|| Error::new(Code::CorruptState, "the state store has lost the run's plan"))?;
         blocking(move || {
+            let program = Program::of_launch(&attempt.run, &launch)?;
             Ok(Arc::new(Self {
-                program: Program::of_launch(&attempt.run, &launch)?,
+                forms: Forms::new(&program),
+                flights: Flights::new(worker.memory_share()),
+                program,
                 folder: worker.folders.of(&attempt.run, &launch.submission)?,
                 secrets: worker.secrets.clone(),
                 shelves: worker.ports.shelves.clone(),
@@ -154,6 +165,8 @@ impl Job {
                 launch,
                 bindings: Memo::default(),
                 sites: Memo::default(),
+                callers: Memo::default(),
+                whole_streams: Memo::default(),
             }))
         })
         .await
@@ -179,11 +192,11 @@ impl Job {
 
     pub async fn learned(&self, worker: &Worker, stage: &Stage, values: &[Vec<Part>]) -> Result<Learned> {
         let mut learned = Learned::default();
-        for (stream, part) in
-            stage.values.iter().zip(values).filter_map(|(stream, parts)| Some((stream, parts.first()?)))
-        {
-            let node = self.program.id(&self.launch.graph.stages[stream.stage].outputs[stream.output].node)?;
-            learned.whole.insert(node, Survey::decode(&worker.ports.blobs.fetch(&self.run, &part.data).await?)?);
+        for (stream, parts) in stage.values.iter().zip(values) {
+            let output = &self.launch.graph.stages[stream.stage].outputs[stream.output];
+            if let Some(part) = parts.first().filter(|_| Learned::takes(&output.content)) {
+                learned.add(&self.program, output, &worker.ports.blobs.fetch(&self.run, &part.data).await?)?;
+            }
         }
         Ok(learned)
     }

@@ -1,17 +1,21 @@
 //! Reads a task's input from its parts, and stores what it made as parts.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use rowcrew_contract::graph::{Content, Intake, StreamId};
 use rowcrew_contract::task::{Part, Payload, Piece};
-use rowcrew_contract::{Error, Result};
+use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::Work;
+use rowcrew_nodes::looping::Over;
 use rowcrew_plan::PortRef;
 use rowcrew_rows::{Chunk, Schema, union};
 use tokio::runtime::Handle;
 
+use crate::blocking;
+use crate::steps::misplanned;
 use crate::task::Running;
 
 /// The chunks that were read last. Slices for calls are small, so many tasks in a row read the same chunk.
@@ -46,16 +50,22 @@ impl ChunkCache {
 impl Running {
     /// The task's rows, as one chunk of the head node's input.
     pub fn input(&self) -> Result<Chunk> {
-        let input = &self.head()?.1.input;
-        let is_union = self.stage().inputs.len() > 1;
-        let pieces = self.task.pieces.iter().map(|piece| {
+        self.input_of(&self.task.pieces)
+    }
+
+    pub fn input_of(&self, pieces: &[Piece]) -> Result<Chunk> {
+        let (inputs, united) = (&self.stage().inputs, &self.head()?.1.input);
+        if let [only] = inputs[..] {
+            return Chunk::concat(
+                &self.schema(only)?,
+                pieces.iter().map(|piece| self.rows(piece)).collect::<Result<_>>()?,
+            );
+        }
+        let arms = pieces.iter().map(|piece| {
             let rows = self.rows(piece)?;
-            if !is_union {
-                return Ok(rows);
-            }
-            Ok(Chunk { positions: rows.positions.in_arm(piece.arm), ..union::conform(&rows, input)? })
+            Ok(Chunk { positions: rows.positions.in_arm(piece.arm), ..union::conform(&rows, united)? })
         });
-        Chunk::concat(input, pieces.collect::<Result<_>>()?)
+        Chunk::concat(united, arms.collect::<Result<_>>()?)
     }
 
     /// A piece's rows, in its own stream's schema.
@@ -94,8 +104,37 @@ impl Running {
                 Work::Calling(calling) => Some(Schema::new(calling.unsettled())),
                 _ => None,
             },
+            Content::Elements => Some(Over::schema()),
             _ => None,
         };
         schema.ok_or_else(|| Error::internal("a stream of rows has no schema"))
+    }
+}
+
+impl Running {
+    /// The streams that a Loop's body reads of the nodes outside it.
+    pub async fn outer_rows(self: &Arc<Self>) -> Result<HashMap<PortRef, Arc<Chunk>>> {
+        let (program, mut streams) = (&self.job.program, HashMap::new());
+        for (at, &stream) in self.stage().values.iter().enumerate() {
+            let output = &self.job.launch.graph.stages[stream.stage].outputs[stream.output];
+            let Content::Port(name) = &output.content else { continue };
+            let node = program.id(&output.node)?;
+            let port = PortRef { node, port: program.nodes[node].port(name).ok_or_else(misplanned)? };
+            if self.task.values[at].iter().map(|part| part.bytes).sum::<u64>() > self.worker.iteration_share() as u64 {
+                let cause =
+                    format!("its body reads all of `{}`, which takes over a quarter of `MEMORY_LIMIT`", output.node);
+                return Err(
+                    Error::new(Code::LimitExceeded, cause).mend("join it to the rows before the Loop, or raise that")
+                );
+            }
+            let running = self.clone();
+            let read = blocking(move || {
+                let schema = running.schema(stream)?;
+                let chunks = running.task.values[at].iter().map(|part| Chunk::decode(running.fetch(part)?, &schema));
+                Chunk::concat(&schema, chunks.collect::<Result<_>>()?)
+            });
+            streams.insert(port, self.job.whole_streams.get(stream, read).await?);
+        }
+        Ok(streams)
     }
 }

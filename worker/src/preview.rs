@@ -1,8 +1,6 @@
 //! What a preview run left to show.
 
 use bytes::Bytes;
-use rowcrew_contract::format::Format;
-use rowcrew_contract::graph::Content;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::Ports;
 use rowcrew_contract::{Error, Result};
@@ -29,14 +27,11 @@ pub async fn outcome(ports: &Ports, run: &RunKey) -> Result<Previewed> {
             .outputs
             .iter()
             .zip(finished.outputs)
-            .filter(|(output, _)| output.content == Content::Learned || output.node == SHOWN);
+            .filter(|(output, _)| Learned::takes(&output.content) || output.node == SHOWN);
         for (output, parts) in wanted {
             for part in parts {
                 let bytes = ports.blobs.fetch(run, &part.data).await?;
-                match output.content {
-                    Content::Learned => drop(learned.whole.insert(program.id(&output.node)?, Survey::decode(&bytes)?)),
-                    _ => shown.push(bytes),
-                }
+                if output.node == SHOWN { shown.push(bytes) } else { learned.add(&program, output, &bytes)? }
             }
         }
     }
@@ -45,9 +40,10 @@ pub async fn outcome(ports: &Ports, run: &RunKey) -> Result<Previewed> {
     let chunks = shown.into_iter().map(|bytes| Chunk::decode(bytes, &schema)).collect::<Result<_>>()?;
 
     let sampled = program.sampled();
-    let mut skipped = Vec::new();
+    let (foreseen, mut skipped) = (program.bind(&Learned::default()), Vec::new());
     for (id, node) in program.nodes.iter().enumerate().filter(|(id, _)| sampled.is_none_or(|(node, _)| node != *id)) {
-        skipped.extend(binding.node(id)?.write().map(|write| (node.name.clone(), write.to_owned())));
+        let write = foreseen.node(id)?.write().filter(|_| !node.is_idle && !binding.standing(id).is_skipped);
+        skipped.extend(write.map(|write| (node.name.clone(), write.to_owned())));
     }
     let survey = sampled.and_then(|(node, _)| learned.whole.get(&node));
     let columns = |survey: &Survey| -> Result<Vec<Column>> {

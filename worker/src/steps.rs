@@ -6,23 +6,37 @@ use arrow::array::{ArrayRef, Int64Array, StringArray};
 use bytes::Bytes;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Content, Intake, OnFailure, Step};
+use rowcrew_contract::run::NodeEnd;
 use rowcrew_contract::task::{Finished, News, Piece, Tally};
 use rowcrew_contract::{Error, Result};
-use rowcrew_nodes::{Emitted, Output, Parents, Read, Reading, Slice, Split, Work};
-use rowcrew_plan::{NodeId, Port, PortRef, notify_schema};
+use rowcrew_nodes::common::NotifyOn;
+use rowcrew_nodes::{Reading, Slice, Split, Work};
+use rowcrew_plan::{NodeId, Port, PortRef, ProgramNode, notify_schema};
 use rowcrew_rows::{Chunk, Positions, Survey};
 use serde::{Deserialize, Serialize};
-use tokio::runtime::Handle;
 
-use crate::fragment::{Applied, Fragment, Phase};
+use crate::fragment::Fragment;
+use crate::outcome::Applied;
 use crate::place::Turn;
 use crate::staged::StagedParts;
 use crate::task::Running;
-use crate::{blocking, calls, gather};
+use crate::{blocking, calls, deliveries, gather, loops, rule};
 
 pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
-    if matches!(running.stage().intake, Intake::Paced(_)) {
-        return calls::run(running, turn).await;
+    let (stage, is_skipped) = (running.stage(), |id: &NodeId| running.binding.standing(*id).is_skipped);
+    // A Load that is skipped itself may still have been called.
+    if running.nodes.first().is_some_and(is_skipped) && stage.step != Step::Deliver {
+        let tally = Tally { skipped: stage.nodes.clone(), ..Tally::default() };
+        return Ok(News::Done(Finished {
+            outputs: vec![Vec::new(); stage.outputs.len()],
+            tally,
+            ..Finished::default()
+        }));
+    }
+    match (stage.step, &stage.intake) {
+        (Step::Iterate, _) => return loops::iterate(running, turn).await,
+        (_, Intake::Paced(_)) => return calls::run(running, turn).await,
+        _ => {}
     }
     blocking(move || match running.stage().step {
         Step::Prepare => prepare(&running),
@@ -40,7 +54,12 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         Step::Relay => gather::relay(&running),
         Step::Publish => publish(&running),
         Step::Notify => notify(&running),
-        _ => Err(misplanned()),
+        Step::Rule => rule::rule(&running),
+        Step::Expand => loops::expand(&running),
+        Step::Unite => loops::unite(&running),
+        Step::Conform => loops::conform(&running),
+        Step::Deliver => deliveries::deliver(&running),
+        Step::Iterate => Err(misplanned()),
     })
     .await
 }
@@ -48,17 +67,24 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
 /// Finds now what would otherwise fail the run after it has spent something.
 fn prepare(running: &Running) -> Result<News> {
     let job = &running.job;
-    for (id, node) in job.program.nodes.iter().enumerate() {
-        let (bound, context) = (running.binding.node(id)?, job.context(id));
-        let is_unseen = node.after.is_empty() && !job.launch.submission.glances.contains_key(&node.name);
+    for (id, node) in job
+        .program
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|(id, node)| !node.is_idle && !running.binding.standing(*id).is_open)
+    {
+        let (bound, context) = (running.binding.node(id)?, running.context(id)?);
+        let is_settled = !bound.reads_locals() && !node.target().is_some_and(|target| target.varies());
+        let is_unseen = node.is_there_at_start() && !job.launch.submission.glances.contains_key(&node.name);
         let prepared = match (&bound.work, &node.node) {
             _ if job.program.preview.is_some() && bound.write().is_some() => Ok(()),
             (Work::Reading(_), Some(source)) if is_unseen => source.glance(&context, false).map(drop),
-            (Work::Reading(source), _) if node.after.is_empty() && job.program.preview.is_none() => {
+            (Work::Reading(source), _) if node.is_there_at_start() && job.program.preview.is_none() => {
                 crate::stamps::check(running, &**source, &context)
             }
             (Work::Calling(calling), _) => calling.connect(&context).map(drop),
-            (Work::Writing(writing), _) => writing.prepare(&context, job.launch.generation == 1),
+            (Work::Writing(writing), _) if is_settled => writing.prepare(&context, job.launch.generation == 1),
             _ => Ok(()),
         };
         prepared.map_err(|error| error.in_node(&node.name))?;
@@ -87,7 +113,7 @@ fn split(running: &Running) -> Result<News> {
         parts.push(running.stow(0, parts.len(), rows, StoredSlice { first_row, content }.encode())?);
         Ok(())
     };
-    let (context, most_rows) = (running.job.context(id), running.job.program.chunk_rows());
+    let (context, most_rows) = (running.context(id)?, running.job.program.chunk_rows());
     let Split { cursor, warnings } = match source.split(&context, running.task.cursor.as_deref(), most_rows, &mut keep)
     {
         Err(_) if running.cell.is_cancelled() => return Ok(News::Stopped(Tally::default())),
@@ -104,7 +130,7 @@ fn split(running: &Running) -> Result<News> {
 
 fn survey(running: &Running) -> Result<News> {
     let ((id, source), slice) = (source(running)?, slice(running)?);
-    let (survey, failure) = source.survey(&running.job.context(id), &slice)?;
+    let (survey, failure) = source.survey(&running.context(id)?, &slice)?;
     let program = &running.job.program;
     if let Some(failure) =
         failure.filter(|_| program.nodes[id].on_failure == OnFailure::Stop && program.preview.is_none())
@@ -128,8 +154,7 @@ fn learn(running: &Running) -> Result<News> {
     }
     let mut fragment = Fragment::new(running);
     fragment.put_bytes(id, &Content::Learned, 0, survey.encode());
-    let mut learned =
-        Handle::current().block_on(running.job.learned(&running.worker, running.stage(), &running.task.values))?;
+    let mut learned = running.learned()?;
     let is_whole = running.stage().step == Step::Learn;
     match is_whole {
         true => drop(learned.whole.insert(id, survey)),
@@ -152,17 +177,8 @@ fn read(running: &Running) -> Result<News> {
     let rows = slice.rows.min(wanted) as usize;
     let mut fragment = Fragment::new(running);
     if rows > 0 {
-        let Read { columns, mut failures, failed_rows } = source.read(&running.job.context(id), &slice)?;
-        failures.retain(|failure| failure.row < rows);
-        let first = |columns: &[ArrayRef], rows| columns.iter().map(|column| column.slice(0, rows)).collect();
-        let ports = vec![Emitted { columns: first(&columns, rows), parents: Parents::Same }];
-        let applied = Applied {
-            positions: &Positions::of_source(slice.first_row, rows),
-            output: Output { ports, failures, ..Output::default() },
-            failed_columns: &|failed| Ok((first(&failed_rows, failed.len()), Vec::new())),
-            phase: Phase::Whole,
-        };
-        fragment.take(id, applied)?;
+        let read = source.read(&running.context(id)?, &slice)?;
+        Applied::of_read(read, slice.first_row, rows, |applied| fragment.take(id, applied))?;
     }
     fragment.finish()
 }
@@ -180,7 +196,7 @@ fn settle(running: &Running) -> Result<News> {
     let (id, bound) = running.head()?;
     let Work::Calling(calling) = &bound.work else { return Err(misplanned()) };
     let waiting = running.rows(only_piece(running)?)?;
-    let columns = calling.settle(&running.job.context(id), &waiting)?;
+    let columns = calling.settle(&running.context(id)?, &waiting)?;
     let mut fragment = Fragment::new(running);
     fragment.emit(
         PortRef { node: id, port: Port::Data(0) },
@@ -192,32 +208,39 @@ fn settle(running: &Running) -> Result<News> {
 fn publish(running: &Running) -> Result<News> {
     let (id, bound) = running.head()?;
     let Work::Writing(writing) = &bound.work else { return Err(misplanned()) };
-    let context = running.job.context(id);
+    let context = running.context(id)?;
     writing.publish(&context, &mut StagedParts::new(running, &context.node))?;
     Fragment::new(running).finish()
 }
 
 fn notify(running: &Running) -> Result<News> {
     let (Some(&id), Some(end)) = (running.nodes.first(), &running.task.ended) else { return Err(misplanned()) };
-    let node = &running.job.program.nodes[id];
+    // A success is told once in a run. Each generation's failure is news, so the journal must not know it.
+    let row = if end.succeeded { 0 } else { running.job.launch.generation };
     let mut fragment = Fragment::new(running);
-    if node.notify_on.applies(end.succeeded) {
-        let text = |text: Option<&str>| Arc::new(StringArray::from(vec![text])) as ArrayRef;
-        let count = |count: u64| Arc::new(Int64Array::from(vec![count.cast_signed()])) as ArrayRef;
-        let columns = vec![
-            text(Some(&node.name)),
-            text(Some(if end.succeeded { "succeeded" } else { "failed" })),
-            count(end.counts.rows_in),
-            count(end.counts.rows_out),
-            count(end.counts.rows_failed),
-            text(end.message.as_deref()),
-        ];
-        // A success is told once in a run. Each generation's failure is news, so the journal must not know it.
-        let row = if end.succeeded { 0 } else { running.job.launch.generation };
-        let positions = Positions::of_source(row.into(), 1);
-        fragment.emit(PortRef { node: id, port: Port::Notify }, Chunk { schema: notify_schema(), columns, positions });
-    }
+    fragment.emit(PortRef { node: id, port: Port::Notify }, notice(&running.job.program.nodes[id], end, row.into()));
     fragment.finish()
+}
+
+/// The row of a `notify` port, if its `notify_on` applies.
+pub(crate) fn notice(node: &ProgramNode, end: &NodeEnd, row: u64) -> Chunk {
+    let status = match end {
+        NodeEnd { skipped: true, .. } if node.notify_on == NotifyOn::Always => "skipped",
+        _ if end.skipped || !node.notify_on.applies(end.succeeded) => return Chunk::empty(notify_schema()),
+        NodeEnd { succeeded: true, .. } => "succeeded",
+        _ => "failed",
+    };
+    let text = |text: Option<&str>| Arc::new(StringArray::from(vec![text])) as ArrayRef;
+    let count = |count: u64| Arc::new(Int64Array::from(vec![count.cast_signed()])) as ArrayRef;
+    let columns = vec![
+        text(Some(&node.name)),
+        text(Some(status)),
+        count(end.counts.rows_in),
+        count(end.counts.rows_out),
+        count(end.counts.rows_failed),
+        text(end.message.as_deref()),
+    ];
+    Chunk { schema: notify_schema(), columns, positions: Positions::of_source(row, 1) }
 }
 
 fn source(running: &Running) -> Result<(NodeId, &dyn Reading)> {

@@ -1,17 +1,27 @@
 //! One attempt at one task, from its claim to its report.
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use rowcrew_contract::graph::{Stage, Step};
 use rowcrew_contract::ids::Attempt;
 use rowcrew_contract::task::{News, Report, Tally, Task};
 use rowcrew_contract::{Error, Result};
-use rowcrew_plan::{Binding, BoundNode, NodeId};
+use rowcrew_nodes::RunContext;
+use rowcrew_plan::{Binding, BoundNode, Learned, NodeId};
+use rowcrew_rows::{Positions, RowFailure};
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::job::{Job, JobCell};
 use crate::place::{Place, Turn};
 use crate::{Worker, steps};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 
 /// All that a step works with.
 pub(crate) struct Running {
@@ -24,6 +34,11 @@ pub(crate) struct Running {
     pub nodes: Vec<NodeId>,
     /// Once cancelled, no call starts.
     pub stop: CancellationToken,
+    /// How many of its calls are being made.
+    pub slots_held: AtomicUsize,
+    /// What stops the run, and the row that it belongs to. The earliest row speaks.
+    stopper: Mutex<Option<(Option<usize>, Error)>>,
+    failing: Notify,
 }
 
 pub(crate) async fn attend(worker: Arc<Worker>, cell: Arc<JobCell>, task: Task, place: Place) {
@@ -80,7 +95,7 @@ async fn run_step(
     let stage = &job.launch.graph.stages[task.attempt.task.stage];
     let stop = cell.stop_token(stage);
     // After a failure other work goes on, as it may hold an earlier failed row. Only what others can see is held.
-    if cell.is_cancelled() || (stop.is_cancelled() && stage.step == Step::Publish) {
+    if cell.is_cancelled() || (stop.is_cancelled() && matches!(stage.step, Step::Publish | Step::Deliver)) {
         return Ok(News::Stopped(Tally::default()));
     }
     let blame = |error: Error| match stage.nodes.first() {
@@ -89,8 +104,20 @@ async fn run_step(
     };
     let binding = job.binding(&worker, stage, &task.values).await.map_err(blame)?;
     let nodes = stage.nodes.iter().map(|name| job.program.id(name)).collect::<Result<_>>()?;
-    let running = Arc::new(Running { worker, cell, job: job.clone(), binding, task, nodes, stop: stop.clone() });
-    let mut step = std::pin::pin!(steps::run(running, turn));
+    let (slots_held, stopper, failing) = Default::default();
+    let running = Running {
+        worker,
+        cell,
+        job: job.clone(),
+        binding,
+        task,
+        nodes,
+        stop: stop.clone(),
+        slots_held,
+        stopper,
+        failing,
+    };
+    let mut step = std::pin::pin!(steps::run(Arc::new(running), turn));
     tokio::select! {
         news = &mut step => return news.map_err(blame),
         () = lost.cancelled() => stop.cancel(),
@@ -118,7 +145,52 @@ impl Running {
         Ok((id, self.binding.node(id)?))
     }
 
-    pub async fn report(&self, news: News) {
-        report(&self.worker, &self.task.attempt, news).await;
+    /// For a node outside Loops, with its variables.
+    pub fn context(&self, id: NodeId) -> Result<RunContext> {
+        Ok(RunContext { parameters: self.binding.node(id)?.parameters.clone(), ..self.job.context(id) })
+    }
+
+    /// What the stage's `values` tell. It blocks.
+    pub fn learned(&self) -> Result<Learned> {
+        Handle::current().block_on(self.job.learned(&self.worker, self.stage(), &self.task.values))
+    }
+
+    /// Starts no further call for the run in this worker.
+    pub fn halt(&self, row: Option<usize>, error: Error) {
+        let mut stopper = self.stopper.lock();
+        if stopper.as_ref().is_none_or(|(earliest, _)| row.is_some() && row < *earliest) {
+            *stopper = Some((row, error));
+        }
+        self.stop.cancel();
+        self.cell.fail();
+        self.failing.notify_one();
+    }
+
+    pub fn stopper(&self) -> Option<Error> {
+        self.stopper.lock().as_ref().map(|(_, error)| error.clone())
+    }
+
+    pub async fn tell_progress(&self, tally: impl Fn() -> Tally) -> Infallible {
+        let mut told = None;
+        loop {
+            let is_failing = tokio::time::timeout(PROGRESS_EVERY, self.failing.notified()).await.is_ok();
+            let news = match (self.stopper(), tally()) {
+                (Some(error), _) if is_failing => News::Failing(error),
+                (_, tally) if told.as_ref() == Some(&tally.counts) => continue,
+                (_, tally) => {
+                    told = Some(tally.counts.clone());
+                    News::Progress(tally)
+                }
+            };
+            report(&self.worker, &self.task.attempt, news).await;
+        }
+    }
+
+    /// Names the node and the row, which is numbered within this task.
+    pub fn at_row(&self, id: NodeId, positions: &Positions, failure: &RowFailure) -> Error {
+        let program = &self.job.program;
+        let mut error = failure.error.clone().in_node(&program.nodes[id].name);
+        error.row = Some(program.row_number(id, positions.get(failure.row), Some(failure.row as u64 + 1)));
+        error
     }
 }

@@ -25,7 +25,7 @@ impl Scheduler {
                     moved = true;
                 }
             }
-            if !moved && !(self.deadlines.is_empty() && self.wind_down()) {
+            if !(moved || (self.deadlines.is_empty() && self.wind_down())) {
                 return;
             }
         }

@@ -58,6 +58,7 @@ pub struct Scheduler {
 }
 
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "most events are reports")]
 pub enum Event {
     Report(Report),
     /// The answer to one of [`Effects::checks`].

@@ -39,7 +39,8 @@ impl Scheduler {
         let progress = self.graph.nodes.iter().map(|node| {
             let (status, counts) = (self.status(node, run), self.counts(node));
             let heads = node.stages.iter().filter(|stage| self.graph.stages[**stage].nodes[0] == node.name);
-            let estimate = heads.filter_map(|stage| expected[*stage]).next();
+            let paced = heads.clone().find(|stage| matches!(self.graph.stages[**stage].intake, Intake::Paced(_)));
+            let estimate = paced.into_iter().chain(heads).find_map(|stage| expected[*stage]);
             let rows_expected = if status == NodeStatus::Succeeded { Some(counts.rows_in) } else { estimate };
             (node.name.clone(), NodeProgress { kind: node.kind.clone(), status, counts, rows_expected })
         });
@@ -48,11 +49,16 @@ impl Scheduler {
 
     pub(super) fn node_end(&self, name: &str) -> NodeEnd {
         let Some(node) = self.graph.node(name) else {
-            return NodeEnd { succeeded: false, counts: Counts::default(), message: None };
+            return NodeEnd { succeeded: false, skipped: false, counts: Counts::default(), message: None };
         };
         let error = if self.has_ended(node) { self.diverted_error(node) } else { self.error() };
         let message = error.map(|error| format!("{}: {error}", error.code));
-        NodeEnd { succeeded: message.is_none(), counts: self.counts(node), message }
+        NodeEnd {
+            succeeded: message.is_none(),
+            skipped: self.skipped.contains(name),
+            counts: self.counts(node),
+            message,
+        }
     }
 
     pub(super) fn has_ended(&self, node: &NodePlan) -> bool {

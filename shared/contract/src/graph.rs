@@ -153,6 +153,8 @@ pub enum Content {
     Outcome,
     Elements,
     Shapes,
+    /// The schemas of all iterations, united.
+    United,
     /// Rows for a port, in the schemas that iterations gave them.
     Yield(String),
     /// The same for a Load.
@@ -237,5 +239,10 @@ fn exceeds(failed: u64, of: u64, percent: f64) -> bool {
 impl Graph {
     pub fn node(&self, name: &str) -> Option<&NodePlan> {
         self.nodes.iter().find(|node| node.name == name)
+    }
+
+    /// The node, and then the Loops around it, the innermost first.
+    pub fn outwards<'a>(&'a self, node: &'a NodePlan) -> impl Iterator<Item = &'a NodePlan> {
+        std::iter::successors(Some(node), |node| self.node(node.within.as_ref()?))
     }
 }

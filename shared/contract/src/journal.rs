@@ -141,6 +141,10 @@ impl Folded {
         earlier.filter(|entry| entry.state != CallState::Cleared).take_while(move |entry| entry.last() >= first)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.0.values()
     }

@@ -139,6 +139,9 @@ impl SubAssign for Counts {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct NodeEnd {
     pub succeeded: bool,
+    /// A Decision ruled it out.
+    #[serde(default)]
+    pub skipped: bool,
     pub counts: Counts,
     pub message: Option<String>,
 }

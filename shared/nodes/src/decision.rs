@@ -32,6 +32,10 @@ impl NodeType for Decision {
 }
 
 impl Node for Decision {
+    fn needs_input(&self) -> bool {
+        false
+    }
+
     fn ports(&self) -> Vec<String> {
         vec!["then".into(), "else".into()]
     }

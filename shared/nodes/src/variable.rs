@@ -51,6 +51,10 @@ impl NodeType for Variable {
 }
 
 impl Node for Variable {
+    fn needs_input(&self) -> bool {
+        false
+    }
+
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
         let scope = Scope { schema: context.input, parameters: context.parameters, limits: context.limits };
         let mut values = Vec::new();
@@ -115,7 +119,8 @@ impl Ruling for Assignments {
         for (name, value) in &self.0 {
             let Evaluated { values, failures } = value.evaluate(first, &context.parameters)?;
             ruled.values.push(values);
-            let failure = failures.into_iter().next().map(|failure| failure.error.under("expr").under(name).under("set"));
+            let failure =
+                failures.into_iter().next().map(|failure| failure.error.under("expr").under(name).under("set"));
             ruled.failure = ruled.failure.or(failure);
         }
         Ok(ruled)

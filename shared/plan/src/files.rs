@@ -8,7 +8,7 @@ use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::run::Submission;
 use rowcrew_nodes::Work;
 
-use crate::{Findings, Learned, Program};
+use crate::{BoundNode, Findings, Learned, Program};
 
 #[derive(Default)]
 pub struct NamedFiles {
@@ -28,13 +28,13 @@ impl NamedFiles {
             return Err(findings);
         }
         let mut files = Self { reads: program.connections.files().collect(), writes: Vec::new() };
-        for (id, node) in program.nodes.iter().enumerate() {
-            let parameters = program.parameters(id);
-            if let Some(node) = &node.node {
-                files.reads.extend(node.reads(&parameters, &program.limits)?);
+        for (id, node) in program.nodes.iter().enumerate().filter(|(_, node)| !node.is_idle) {
+            let BoundNode { work, parameters, .. } = binding.node(id)?;
+            if let Some(node) = node.worker() {
+                files.reads.extend(node.reads(parameters, &program.limits)?);
             }
-            if let Work::Writing(writing) = &binding.node(id)?.work {
-                files.writes.extend(writing.destination(&parameters)?);
+            if let Work::Writing(writing) = work {
+                files.writes.extend(writing.destination(parameters)?);
             }
         }
         Ok(files)

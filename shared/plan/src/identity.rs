@@ -3,9 +3,9 @@
 use rowcrew_contract::Result;
 use rowcrew_contract::graph::WritePlan;
 use rowcrew_contract::ids::Digest;
-use rowcrew_nodes::{Effect, Placing, Work};
+use rowcrew_nodes::{Effect, Placing, Steering, Work};
 
-use crate::{Binding, Port, PortRef, Program};
+use crate::{Binding, Port, PortRef, Program, ProgramNode};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Identity {
@@ -18,6 +18,8 @@ pub(crate) struct Identity {
     placing: Option<Digest>,
     /// Covers its settings and those of all that it reads.
     values: Digest,
+    /// For a Loop: covers how its iterations get their positions.
+    items: Digest,
 }
 
 pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Identity>> {
@@ -29,17 +31,24 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
             [only] => lineage_of(&known, only),
             _ => Digest::of_all(node.inputs.iter().map(|input| lineage_of(&known, *input).bytes())),
         };
-        let read = node.reads().map(|input| known[input.node].values.bytes());
+        let lineage = match node.within {
+            Some(within) => Digest::of_all([lineage, known[within].items].map(Digest::bytes)),
+            None => lineage,
+        };
+        let items = node.as_loop().map(|settings| format!("{lineage} {:?} {}", settings.over, settings.batch_size()));
+        let read =
+            node.reads().map(|input| input.node).chain(node.within).chain(binding.standing(id).rulers.iter().copied());
+        let read = read.map(|earlier| known[earlier].values.bytes());
         let upstream = Digest::of_all(
             read.chain([program.ambient.bytes(), Digest::of(format!("{:?}", ports(program, &node.inputs))).bytes()]),
         );
         let profile = match &binding.node(id)?.work {
-            Work::Calling(calling) => Some(calling.profile()),
+            Work::Calling(calling) if !node.is_idle => Some(calling.profile()),
             _ => None,
         };
         let writes = profile.filter(|profile| profile.effect != Effect::Read).map(|profile| {
-            let request =
-                Digest::of_all([&profile.request.bytes()[..], &lineage.bytes(), &profile.batch.to_be_bytes()]);
+            let (batch, call) = (profile.batch.to_be_bytes(), call_of(node));
+            let request = Digest::of_all([&profile.request.bytes()[..], &lineage.bytes(), &batch, call.as_bytes()]);
             WritePlan { request, upstream }
         });
         let values = Digest::of_all([node.settings.bytes(), upstream.bytes()]);
@@ -47,14 +56,30 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
             Placing::Kept => profile.filter(|profile| profile.expands).map(|_| Digest::of("expanded")),
             Placing::Derived | Placing::Renumbered => Some(Digest::of(format!("{} {:?}", node.kind, node.placing()))),
         };
-        known.push(Identity { content, writes, lineage, placing, values });
+        known.push(Identity {
+            content,
+            writes,
+            lineage,
+            placing,
+            values,
+            items: items.map(Digest::of).unwrap_or_default(),
+        });
     }
     Ok(known)
+}
+
+/// A Node Call's bindings shape its requests, and with a cache its writes are known by their keys.
+fn call_of(node: &ProgramNode) -> String {
+    match node.node.as_ref().and_then(|node| node.steering()) {
+        Some(Steering::Call(call)) => format!("{:?} {:?}", call.bindings, call.cache.as_ref().map(|cache| &cache.key)),
+        _ => String::new(),
+    }
 }
 
 fn lineage_of(known: &[Identity], PortRef { node, port }: PortRef) -> Digest {
     match (port, known[node].placing) {
         (Port::Notify, _) => Digest::of("notify"),
+        (Port::Item, _) => known[node].items,
         (Port::Data(_), Some(placing)) => Digest::of_all([known[node].lineage.bytes(), placing.bytes()]),
         (Port::Data(_) | Port::Error, _) => known[node].lineage,
     }

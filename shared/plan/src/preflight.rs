@@ -33,14 +33,13 @@ pub fn preflight(
     let mut program = Program::read(submission, run, started_at, &mut findings)?;
     let mut unreadable = Findings::default();
     for (id, node) in program.nodes.iter().enumerate() {
-        // A source that waits for another node may read what that node is yet to write.
-        let Some(source) = node.node.as_ref().filter(|source| !source.takes_input() && node.after.is_empty()) else {
+        let Some(source) = node.node.as_ref().filter(|source| !source.takes_input() && node.is_there_at_start()) else {
             continue;
         };
         match source.glance(&program.context(id, folder, secrets), with_content) {
             Ok(glance) => drop(submission.glances.insert(node.name.clone(), glance)),
-            Err(error) if error.setting.is_empty() => unreadable.warning(&node.name, error.under("path")),
-            Err(error) => unreadable.warning(&node.name, error),
+            Err(error) if error.setting.is_empty() => unreadable.warning(node, error.under("path")),
+            Err(error) => unreadable.warning(node, error),
         }
     }
     program.glances.clone_from(&submission.glances);

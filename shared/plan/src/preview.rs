@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use rowcrew_contract::graph::OnFailure;
-use rowcrew_contract::ids::Digest;
+
 use rowcrew_contract::run::Preview;
 use rowcrew_contract::{Error, Result};
-use rowcrew_nodes::{BindContext, Bound, Emitted, MAIN_PORT, Node, Output, Parents, RowWise, RunContext, Work};
+use rowcrew_nodes::{BindContext, Bound, MAIN_PORT, Node, Output, RowWise, RunContext, Work};
 use rowcrew_rows::Chunk;
 
 use crate::{NodeId, Port, PortRef, ProgramNode, wiring};
@@ -15,32 +15,24 @@ use crate::{NodeId, Port, PortRef, ProgramNode, wiring};
 pub const SHOWN: &str = ".shown";
 
 pub(crate) fn narrow(mut nodes: Vec<ProgramNode>, preview: &Preview) -> Result<Vec<ProgramNode>> {
-    let (target, inputs) = shown_ports(&nodes, preview.node.as_deref())?;
-    let mut needed = vec![preview.node.is_none(); nodes.len()];
-    needed[target] = true;
-    for id in (0..nodes.len()).rev() {
-        if needed[id] {
-            wiring::earlier_nodes(&nodes[id]).for_each(|earlier| needed[earlier] = true);
-        }
-    }
+    let (mut target, mut inputs) = shown_ports(&nodes, preview.node.as_deref())?;
     if inputs.iter().any(|input| input.port == Port::Error) {
         nodes[target].on_failure = OnFailure::Divert;
     }
-    nodes.push(ProgramNode {
-        name: SHOWN.into(),
-        kind: "preview".into(),
-        node: Some(Box::new(Shown)),
-        ports: vec![MAIN_PORT.into()],
-        inputs,
-        side: None,
-        after: Vec::new(),
-        on_failure: OnFailure::Stop,
-        max_failed: None,
-        notify_on: Default::default(),
-        miswired: false,
-        settings: Digest::default(),
-        inline_rows: None,
-    });
+    // Rows of a body are shown as the output of each Loop around it.
+    while let Some(within) = nodes[target].within {
+        nodes[within].body.output = inputs.first().copied();
+        (target, inputs) = (within, vec![PortRef::main(within)]);
+    }
+    let mut needed = vec![false; nodes.len()];
+    let mut wanted: Vec<NodeId> = if preview.node.is_some() { vec![target] } else { (0..nodes.len()).collect() };
+    while let Some(id) = wanted.pop() {
+        if !std::mem::replace(&mut needed[id], true) {
+            let node = &nodes[id];
+            wanted.extend(node.earlier().chain(node.body.nodes.iter().copied()).chain(target_of(node)));
+        }
+    }
+    nodes.push(ProgramNode { inputs, ..ProgramNode::new(SHOWN, "preview", Some(Box::new(Shown))) });
     needed.push(true);
     let order: Vec<NodeId> = (0..nodes.len()).filter(|id| needed[*id]).collect();
     Ok(wiring::reordered(nodes, &order))
@@ -56,6 +48,8 @@ fn shown_ports(nodes: &[ProgramNode], named: Option<&str>) -> Result<(NodeId, Ve
         let port = wiring::port_ref(nodes, named.unwrap_or_default())?;
         return port.map(|port| (port.node, vec![port])).ok_or_else(|| Error::internal("a checked node has no ports"));
     };
+    // A node that only Node Calls run is shown by the first of them.
+    let id = nodes.iter().position(|node| nodes[id].is_idle && target_of(node) == Some(id)).unwrap_or(id);
     let node = &nodes[id];
     let ports = match node.port(MAIN_PORT) {
         Some(port) => vec![PortRef { node: id, port }],
@@ -65,12 +59,17 @@ fn shown_ports(nodes: &[ProgramNode], named: Option<&str>) -> Result<(NodeId, Ve
     Ok((id, ports))
 }
 
-/// The last node that is not just on a branch for errors or notices.
+fn target_of(node: &ProgramNode) -> Option<NodeId> {
+    Some(node.target()?.id)
+}
+
+/// The last node outside bodies that is not just on a branch for errors or notices.
 fn last_main_node(nodes: &[ProgramNode]) -> Option<NodeId> {
     let mut is_main: Vec<bool> = Vec::new();
     for node in nodes {
         let from_main = |input: &PortRef| matches!(input.port, Port::Data(_)) && is_main[input.node];
-        is_main.push(node.inputs.is_empty() || node.inputs.iter().any(from_main));
+        let runs = node.within.is_none() && !node.is_idle;
+        is_main.push(runs && (node.inputs.is_empty() || node.inputs.iter().any(from_main)));
     }
     is_main.iter().rposition(|is_main| *is_main)
 }
@@ -85,7 +84,6 @@ impl Node for Shown {
 
 impl RowWise for Shown {
     fn apply(&self, _: &RunContext, input: &Chunk) -> Result<Output> {
-        let same = Emitted { columns: input.columns.clone(), parents: Parents::Same };
-        Ok(Output { ports: vec![same], ..Output::default() })
+        Ok(Output::same(input))
     }
 }

@@ -1,6 +1,6 @@
 //! A pipeline whose settings are read and whose nodes are wired, for one run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,23 +9,23 @@ use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use rowcrew_connectors::connections::Connections;
 use rowcrew_contract::error::RowNumber;
-use rowcrew_contract::graph::{MaxFailed, OnFailure};
+use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::ids::{Digest, RunKey};
 use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::run::{Glance, Launch, Preview, Sample, Submission};
 use rowcrew_contract::{Error, Limits, Result};
-use rowcrew_nodes::common::NotifyOn;
-use rowcrew_nodes::{ERROR_PORT, NOTIFY_PORT, Node, Placing, RunContext};
+use rowcrew_nodes::{NOTIFY_PORT, Placing, RunContext};
 use rowcrew_pipeline::Pipeline;
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{Parameters, Scalar, Type, position};
 
-use crate::{Findings, params, preview, wiring};
+use crate::node::outwards;
+use crate::{Findings, NodeId, Port, PortRef, ProgramNode, params, preview, wiring};
 
 pub struct Program {
     pub name: String,
     pub exclusive: bool,
-    /// Each after all that it reads or waits for.
+    /// Each after all that it reads or waits for, and after the Loop whose body it is in.
     pub nodes: Vec<ProgramNode>,
     pub limits: Limits,
     pub preview: Option<Preview>,
@@ -36,42 +36,6 @@ pub struct Program {
     /// Covers the params' values and the limits, which any node may depend on.
     pub(crate) ambient: Digest,
     parameters: Parameters,
-}
-
-/// A place in [`Program::nodes`].
-pub type NodeId = usize;
-
-pub struct ProgramNode {
-    pub name: String,
-    pub kind: String,
-    /// Absent if its settings have a problem, which only preflight ever sees.
-    pub node: Option<Box<dyn Node>>,
-    pub ports: Vec<String>,
-    pub inputs: Vec<PortRef>,
-    pub side: Option<PortRef>,
-    pub after: Vec<NodeId>,
-    pub on_failure: OnFailure,
-    pub max_failed: Option<MaxFailed>,
-    pub notify_on: NotifyOn,
-    /// It reads something that does not exist.
-    pub(crate) miswired: bool,
-    /// Covers its settings and its connection's.
-    pub(crate) settings: Digest,
-    pub(crate) inline_rows: Option<Digest>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct PortRef {
-    pub node: NodeId,
-    pub port: Port,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Port {
-    /// A place in [`ProgramNode::ports`].
-    Data(usize),
-    Error,
-    Notify,
 }
 
 impl Program {
@@ -119,7 +83,7 @@ impl Program {
             findings.problems.extend(own.map(|problem| problem.under(name).under("connections")));
         }
 
-        let mut nodes = wiring::wire(&pipeline, submission.preview.as_ref(), findings);
+        let mut nodes = wiring::wire(&pipeline, &parameters, &limits, submission.preview.as_ref(), findings);
         if let Some(preview) = &submission.preview
             && findings.problems.is_empty()
         {
@@ -152,10 +116,10 @@ impl Program {
     }
 
     pub fn parameters(&self, node: NodeId) -> Parameters {
-        let name = &self.nodes[node].name;
         let mut parameters = self.parameters.clone();
+        let name = &self.nodes[self.worker_id(node)].name;
         Arc::make_mut(&mut parameters.sys).insert("node.name".into(), Scalar::text(name));
-        parameters.seed = Digest::of_all([&self.run.id, name]);
+        parameters.seed = Digest::of_all([&self.run.id, &self.nodes[node].name]);
         parameters
     }
 
@@ -171,8 +135,10 @@ impl Program {
         }
     }
 
-    /// Names the row at `position` of the node's input by the source row that it came from.
-    pub fn row_number(&self, mut node: NodeId, position: &[u8], input: Option<u64>) -> RowNumber {
+    /// Names the row at `position` of the node's input by the source row that it came from. In a body, it is the
+    /// row that began the outermost iteration.
+    pub fn row_number(&self, node: NodeId, position: &[u8], input: Option<u64>) -> RowNumber {
+        let mut node = self.outermost(node);
         let (arms, row) = position::origin(position);
         let mut arms = arms.into_iter();
         loop {
@@ -202,37 +168,59 @@ impl Program {
     }
 
     pub fn is_read(&self, port: PortRef) -> bool {
-        self.nodes.iter().any(|node| node.reads().any(|read| read == port))
-    }
-}
-
-impl ProgramNode {
-    pub fn reads(&self) -> impl Iterator<Item = PortRef> {
-        self.inputs.iter().copied().chain(self.side)
+        self.nodes.iter().any(|node| node.reads().chain(node.body.output).any(|read| read == port))
     }
 
-    pub fn placing(&self) -> Placing {
-        self.node.as_ref().map_or(Placing::Kept, |node| node.placing())
+    /// The node, and then the Loops around it, the innermost first.
+    pub fn outwards(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        outwards(&self.nodes, id)
     }
 
-    pub fn port(&self, name: &str) -> Option<Port> {
-        port_named(&self.ports, name)
+    pub fn outermost(&self, id: NodeId) -> NodeId {
+        self.outwards(id).last().unwrap_or(id)
     }
 
-    pub fn port_name(&self, port: Port) -> &str {
-        match port {
-            Port::Data(index) => &self.ports[index],
-            Port::Error => ERROR_PORT,
-            Port::Notify => NOTIFY_PORT,
-        }
+    /// A Node Call's target, and any other node itself.
+    pub fn worker_id(&self, id: NodeId) -> NodeId {
+        self.nodes[id].target().map_or(id, |target| target.id)
     }
-}
 
-pub(crate) fn port_named(ports: &[String], name: &str) -> Option<Port> {
-    match name {
-        ERROR_PORT => Some(Port::Error),
-        NOTIFY_PORT => Some(Port::Notify),
-        _ => ports.iter().position(|port| port == name).map(Port::Data),
+    /// The nodes in a Loop's body at any depth, and the targets that only Node Calls run and that some of these call.
+    pub fn run_by(&self, id: NodeId) -> Vec<NodeId> {
+        let inner = (0..self.nodes.len())
+            .filter(|inner| !self.nodes[*inner].is_idle && self.outwards(*inner).skip(1).any(|outer| outer == id));
+        let with_targets = inner.flat_map(|inner| {
+            [inner, self.worker_id(inner)].into_iter().filter(move |node| *node == inner || self.nodes[*node].is_idle)
+        });
+        with_targets.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The columns that a Loop's body may overwrite.
+    pub fn replaced_in(&self, id: NodeId) -> Vec<String> {
+        self.run_by(id)
+            .into_iter()
+            .filter_map(|inner| self.nodes[inner].worker())
+            .flat_map(|node| node.replaces())
+            .collect()
+    }
+
+    /// The nodes outside bodies whose stages run this one: itself, its Loop, or those whose Node Calls do.
+    pub fn feeders(&self, id: NodeId) -> BTreeSet<NodeId> {
+        let runners =
+            (0..self.nodes.len()).filter(|runner| self.worker_id(*runner) == id && !self.nodes[*runner].is_idle);
+        runners.map(|runner| self.outermost(runner)).collect()
+    }
+
+    /// Whether its first failed row ends the task that it is in, through any Loops around it.
+    pub fn stops_at_failure(&self, id: NodeId) -> bool {
+        self.outwards(id).all(|id| self.planned_failure(id) == OnFailure::Stop)
+    }
+
+    /// To the scheduler, whatever fails an iteration is a stop.
+    pub(crate) fn planned_failure(&self, id: NodeId) -> OnFailure {
+        let node = &self.nodes[id];
+        let fails_iteration = node.within.is_some() && node.on_failure.fails_the_run();
+        if fails_iteration || node.is_idle { OnFailure::Stop } else { node.on_failure }
     }
 }
 

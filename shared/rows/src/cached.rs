@@ -21,8 +21,9 @@ pub enum Cached {
     /// What `cache` nodes stored: a hash of the latest run that wrote, and never less than one version, oldest first.
     /// That run's own readers may need the older ones.
     Values(u64, Vec<Version>),
-    /// A Node Call's result. `chunk` is an encoded [`crate::Chunk`].
-    Rows { schema: Schema, chunk: Bytes },
+    /// A Node Call's result. `chunk` is an encoded [`crate::Chunk`], whose positions continue those of the
+    /// `input_rows` that it was made from.
+    Rows { schema: Schema, chunk: Bytes, input_rows: u64 },
 }
 
 impl Format for Cached {
@@ -42,7 +43,7 @@ impl Cached {
                 RowWriter::new(&schema, &columns).write(0, &mut json);
                 Ok((schema, json))
             }
-            Self::Rows { schema, chunk } => {
+            Self::Rows { schema, chunk, .. } => {
                 let rows = Chunk::decode(chunk, &schema)?;
                 let writer = RowWriter::new(&schema, &rows.columns);
                 for row in 0..rows.len() {

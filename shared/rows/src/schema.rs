@@ -82,12 +82,23 @@ pub struct Column {
 
 /// Marks learned text whose values are all dates or numbers in a spelling that is not read unasked
 /// (`31.01.2024`, `1.234,50`). It passes through, but ordering or computing with it is an error.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Eq, Serialize, Deserialize)]
 pub struct Lookalike {
     /// As in "`day` is text, and holds dates such as `31.01.2024`".
     pub cause: String,
     /// How to declare it.
     pub mend: String,
+}
+
+/// Its words only quote an example, so they do not tell two schemas apart.
+impl PartialEq for Lookalike {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::hash::Hash for Lookalike {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
 impl Column {
@@ -130,6 +141,21 @@ impl Schema {
     /// Other columns, with the same reading of absent names.
     pub fn with_columns(&self, columns: impl IntoIterator<Item = Column>) -> Self {
         Self { columns: columns.into_iter().collect(), absent: self.absent }
+    }
+
+    /// Once it is certain that there will be no rows to learn from.
+    pub fn settled(&self) -> Self {
+        let settled = |ty| if ty == Type::Pending { Type::Null } else { ty };
+        if !self.is_pending() {
+            return self.clone();
+        }
+        let columns = self.columns.iter().map(|column| Column { ty: settled(column.ty), ..column.clone() });
+        Self { columns: columns.collect(), absent: self.absent.map(settled) }
+    }
+
+    /// Such that a name which it lacks reads as null.
+    pub fn lenient(&self) -> Self {
+        Self { columns: self.columns.clone(), absent: Some(Type::Null) }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

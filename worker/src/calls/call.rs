@@ -23,18 +23,18 @@ pub(super) type Outcome = (Reply, Option<CallFailure>);
 
 impl Slice {
     /// `None` if the run is stopping and the call has not ended. An error stops the run.
-    pub async fn call(
+    pub(super) async fn call(
         &self,
         request: &dyn Request,
         subject: &Subject,
         rows: Range<usize>,
         may_share: bool,
     ) -> Result<Option<CallEnd>> {
-        let outcome = match self.site.profile.dedupe && may_share {
+        let outcome = match self.profile().dedupe && may_share {
             true => Box::pin(self.shared_read(request, subject)).await?,
             false => self.tries(request, subject).await?,
         };
-        let effect = self.site.profile.effect;
+        let effect = self.profile().effect;
         Ok(outcome.map(|(reply, failure)| CallEnd {
             rows,
             reply: Some(reply),
@@ -42,23 +42,23 @@ impl Slice {
         }))
     }
 
-    pub async fn tries(&self, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
-        let (profile, stop) = (&self.site.profile, &self.running.stop);
+    pub(super) async fn tries(&self, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
+        let (profile, stop) = (self.profile(), &self.line.running.stop);
         for tried in 0.. {
             let Some(in_flight) =
-                stop.run_until_cancelled(self.gate.enter(profile.limits.max_wait)).await.transpose()?
+                stop.run_until_cancelled(self.line.gate.enter(profile.limits.max_wait)).await.transpose()?
             else {
                 break;
             };
             self.spend().await?;
             let Some(unrecorded) = self.intend(subject).await else {
-                self.page.count_calls(-1);
+                self.line.page.count_calls(-1);
                 break;
             };
-            let reply = request.send(&Paced(&self.gate)).await;
-            let Judgement { verdict, pause } = self.site.caller.judge(&reply);
+            let reply = request.send(&Paced(&self.line.gate)).await;
+            let Judgement { verdict, pause } = self.caller.judge(&reply);
             if matches!(reply, Reply::NotSent(_)) {
-                self.page.count_calls(-1);
+                self.line.page.count_calls(-1);
             }
             let outwaits = pause.is_some_and(|pause| pause > profile.limits.max_wait);
             let outcome = match verdict {
@@ -67,7 +67,7 @@ impl Slice {
                 Verdict::Retry(_) if tried < profile.retries || outwaits => {
                     // An idempotent write may have been processed, so its intent stands.
                     if profile.effect == Effect::Write {
-                        self.page.record(subject, CallState::Cleared, unrecorded);
+                        self.line.page.record(subject, CallState::Cleared, unrecorded);
                     }
                     None
                 }
@@ -76,11 +76,11 @@ impl Slice {
                 }
             };
             if let Some(pause) = pause {
-                self.gate.pause(pause).await?;
+                self.line.gate.pause(pause).await?;
             }
             drop(in_flight);
             if let Some((_, failure)) = &outcome {
-                if let Some(down) = self.site.note_end(&self.running, failure.as_ref()).await? {
+                if let Some(down) = self.line.site.note_end(&self.line.running, failure.as_ref()).await? {
                     self.stop(None, down);
                 }
                 return Ok(outcome);
@@ -97,11 +97,19 @@ impl Slice {
 
     /// Without a budget calls are still counted, behind, as a resume may bring one.
     async fn spend(&self) -> Result<()> {
-        let Some(most) = self.site.profile.max_calls else {
-            self.page.count_calls(1);
+        let Some(most) = self.profile().max_calls else {
+            self.line.page.count_calls(1);
             return Ok(());
         };
-        if self.running.worker.ports.state.spend(&self.running.job.run, &self.site.name, 1, Some(most)).await? {
+        if self
+            .line
+            .running
+            .worker
+            .ports
+            .state
+            .spend(&self.line.running.job.run, &self.line.site.name, 1, Some(most))
+            .await?
+        {
             return Ok(());
         }
         // The calls that got the last of the budget may still be storing their intents. A stop would hold them back.
@@ -112,16 +120,16 @@ impl Slice {
 
     /// `None` if nothing may be sent. A write gets a permit, which is kept until its outcome is stored.
     async fn intend(&self, subject: &Subject) -> Option<Option<OwnedSemaphorePermit>> {
-        let stop = &self.running.stop;
-        if self.site.profile.effect == Effect::Read {
+        let stop = &self.line.running.stop;
+        if self.profile().effect == Effect::Read {
             return (!stop.is_cancelled()).then_some(None);
         }
-        let permit = stop.run_until_cancelled(self.site.unrecorded.clone().acquire_owned()).await?.ok()?;
-        if !self.page.intend(subject).await {
+        let permit = stop.run_until_cancelled(self.line.site.unrecorded.clone().acquire_owned()).await?.ok()?;
+        if !self.line.page.intend(subject).await {
             return None;
         }
-        if stop.is_cancelled() && self.site.profile.effect == Effect::Write {
-            self.page.record(subject, CallState::Cleared, Some(permit));
+        if stop.is_cancelled() && self.profile().effect == Effect::Write {
+            self.line.page.record(subject, CallState::Cleared, Some(permit));
             return None;
         }
         Some(Some(permit))
@@ -134,9 +142,9 @@ impl Slice {
         failure: Option<CallFailure>,
         unrecorded: Option<OwnedSemaphorePermit>,
     ) -> Outcome {
-        let is_write = self.site.profile.effect == Effect::Write;
+        let is_write = self.profile().effect == Effect::Write;
         let unknown = is_write && failure.as_ref().is_some_and(|failure| failure.processed == Processed::Unknown);
-        self.page.record(subject, CallState::Ended { reply: reply.clone(), unknown }, unrecorded);
+        self.line.page.record(subject, CallState::Ended { reply: reply.clone(), unknown }, unrecorded);
         (reply, failure)
     }
 }

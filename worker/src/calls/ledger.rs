@@ -3,7 +3,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use rowcrew_contract::Error;
 use rowcrew_contract::run::Counts;
 use rowcrew_nodes::CallEnd;
 
@@ -23,8 +22,9 @@ pub(super) struct Ledger {
     pub counts: Counts,
     pub bytes: usize,
     pub busy: Duration,
-    /// What stops the run, and the row that it belongs to. The earliest row speaks.
-    pub stopper: Option<(Option<usize>, Error)>,
+    pub rounds: u32,
+    /// A failure has ended its iteration, so no further call is made.
+    pub is_broken: bool,
 }
 
 impl Ledger {
@@ -41,12 +41,6 @@ impl Ledger {
             self.counts.rows_in -= end.rows.len() as u64;
             self.counts.rows_out -= end.rows.len() as u64;
             self.unsent.push_back(call);
-        }
-    }
-
-    pub fn stop(&mut self, row: Option<usize>, error: Error) {
-        if self.stopper.as_ref().is_none_or(|(earliest, _)| row.is_some() && row < *earliest) {
-            self.stopper = Some((row, error));
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod call;
 mod ledger;
+mod line;
 mod page;
 mod replay;
 mod sharing;
@@ -12,52 +13,115 @@ mod slice;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray, UInt32Array};
+use bytes::Bytes;
 use rowcrew_contract::format::Format;
-use rowcrew_contract::graph::Content;
+use rowcrew_contract::graph::{Content, OnFailure};
 use rowcrew_contract::journal::Reply;
 use rowcrew_contract::task::{Finished, News};
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_nodes::{CallEnd, Calling, Output, Work};
+use rowcrew_nodes::{CallEnd, Caller, Calling, Output, RunContext, Work};
+use rowcrew_plan::BoundNode;
 use rowcrew_rows::{Chunk, Schema, Survey};
 
+pub(crate) use self::line::{Keyed, Line, Route};
+pub(crate) use self::sharing::{FIRST_WAIT, LONGEST_WAIT};
 pub(crate) use self::site::Site;
-use self::slice::Slice;
+pub(crate) use self::slice::{Slice, Within};
 use crate::blocking;
-use crate::fragment::{Applied, Fragment, Phase};
+use crate::fragment::Fragment;
+use crate::outcome::{Applied, Outcome, Phase};
 use crate::place::Turn;
 use crate::steps::misplanned;
 use crate::task::Running;
 
 pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
-    let Work::Calling(calling) = running.head()?.1.work.clone() else { return Err(misplanned()) };
+    let (id, bound) = running.head()?;
+    let Work::Calling(calling) = bound.work.clone() else { return Err(misplanned()) };
     let reader = running.clone();
     let input = blocking(move || reader.input()).await?;
-    if running.job.program.preview.is_some() && !running.is_sampled() && running.head()?.1.write().is_some() {
-        let ends = (0..input.len()).map(|row| CallEnd { rows: row..row + 1, reply: None, error: None }).collect();
-        return blocking(move || Answered::new(&running, &*calling, input, ends)?.pass_on(&running, &*calling)).await;
+    if running.job.program.preview.is_some() && !running.is_sampled() && bound.write().is_some() {
+        let ends = skipped(&input);
+        return blocking(move || Answered::new(&running, &*calling, input, ends)?.pass_on(&running)).await;
     }
 
-    let slice = Slice::open(running.clone(), &calling, input).await?;
-    slice.make_calls(Some(turn)).await?;
-    let answered = loop {
-        let (input, ends) = match slice.ends() {
-            Ok(ended) => ended,
-            Err(news) => return slice.close().await.map(|()| news),
+    let caller = running.job.callers.get(id, connect(calling.clone(), running.context(id)?)).await?;
+    let position = |row| Bytes::copy_from_slice(input.positions.get(row));
+    let route = Route { node: id, first: position(0), last: position(input.len() - 1), claim: None };
+    let line = Line::open(running.clone(), route, calling.profile()).await?;
+    let opening = (line.clone(), calling.clone(), Arc::clone(&*caller));
+    let slice = blocking(move || Slice::open(opening.0, id, opening.1, opening.2, input, None)).await?;
+    let answering = answer(&running, &slice, &calling, turn);
+    let answered = tokio::select! {
+        biased;
+        answered = answering => answered,
+        never = running.tell_progress(|| slice.tally()) => match never {},
+    };
+    let passing_on = async {
+        let (answered, running, busy_micros) = match (answered?, running.stopper()) {
+            (_, Some(error)) => return Ok(News::Failed { error, tally: slice.tally() }),
+            (None, None) => return Ok(News::Stopped(slice.tally())),
+            (Some(answered), None) => (answered, running.clone(), slice.busy_micros()),
         };
+        let rows_left = slice.rows() - answered.input.len() as u64;
+        Ok(match blocking(move || answered.pass_on(&running)).await? {
+            News::Done(finished) => News::Done(Finished { rows_left, busy_micros, ..finished }),
+            other => other,
+        })
+    };
+    let (closed, news) = tokio::join!(line.close(), passing_on);
+    closed.and(news)
+}
+
+/// `None` if the run is stopping.
+async fn answer(
+    running: &Arc<Running>,
+    slice: &Slice,
+    calling: &Arc<dyn Calling>,
+    turn: Turn,
+) -> Result<Option<Answered>> {
+    let mut turn = Some(turn);
+    loop {
+        slice.make_calls(turn.take()).await;
+        let Some((input, ends)) = slice.ends().filter(|_| running.stopper().is_none()) else { return Ok(None) };
         let (running, calling) = (running.clone(), calling.clone());
         let answered = blocking(move || Answered::new(&running, &*calling, input, ends)).await?;
         if !slice.reopen_stale(&answered.output.failures) {
-            break answered;
+            return Ok(Some(answered));
         }
-        slice.make_calls(None).await?;
+    }
+}
+
+pub(crate) async fn connect(calling: Arc<dyn Calling>, context: RunContext) -> Result<Arc<dyn Caller>> {
+    blocking(move || calling.connect(&context)).await
+}
+
+/// The ends of calls that a preview does not make.
+pub(crate) fn skipped(input: &Chunk) -> Vec<CallEnd> {
+    (0..input.len()).map(|row| CallEnd { rows: row..row + 1, reply: None, error: None }).collect()
+}
+
+pub(crate) fn skipped_warning(ends: &[CallEnd]) -> Option<Error> {
+    let warning = || Error::new(Code::RowsSkipped, "rows whose outcome is unknown were passed on with null columns");
+    ends.iter()
+        .any(|end| end.reply.is_none() && end.error.is_none())
+        .then(|| warning().mend("`rowcrew status` lists them"))
+}
+
+pub(crate) fn outcome(
+    bound: &BoundNode,
+    on_failure: OnFailure,
+    input: &Chunk,
+    ends: &[CallEnd],
+    output: Output,
+) -> Result<Outcome> {
+    let Work::Calling(calling) = &bound.work else { return Err(misplanned()) };
+    let applied = Applied {
+        positions: &input.positions,
+        output,
+        failed_columns: &|rows| Ok((input.take_columns(rows)?, reply_columns(ends, rows))),
+        phase: if bound.learns { Phase::Unsettled(Schema::new(calling.unsettled())) } else { Phase::Whole },
     };
-    let rows_left = slice.rows() - answered.input.len() as u64;
-    let (closed, news) = tokio::join!(slice.close(), blocking(move || answered.pass_on(&running, &*calling)));
-    closed?;
-    Ok(match news? {
-        News::Done(finished) => News::Done(Finished { rows_left, busy_micros: slice.busy_micros(), ..finished }),
-        other => other,
-    })
+    Outcome::of(bound, on_failure, applied)
 }
 
 /// Rows whose calls have all ended, and what the node made of them.
@@ -70,19 +134,18 @@ struct Answered {
 
 impl Answered {
     fn new(running: &Running, calling: &dyn Calling, input: Chunk, ends: Vec<CallEnd>) -> Result<Self> {
-        let (output, survey) = calling.finish(&running.job.context(running.head()?.0), &input, &ends)?;
+        let (output, survey) = calling.finish(&running.context(running.head()?.0)?, &input, &ends)?;
         Ok(Self { input, ends, output, survey })
     }
 
-    fn pass_on(self, running: &Running, calling: &dyn Calling) -> Result<News> {
+    fn pass_on(self, running: &Running) -> Result<News> {
         let Self { input, ends, output, survey } = self;
-        let (id, bound) = running.head()?;
+        let ((id, bound), program) = (running.head()?, &running.job.program);
         let mut fragment = Fragment::new(running);
-        if running.job.program.preview.is_none() && ends.iter().any(|end| end.reply.is_none() && end.error.is_none()) {
-            let warning =
-                Error::new(Code::RowsSkipped, "rows whose outcome is unknown were passed on with null columns");
-            fragment.warn(id, warning.mend("`rowcrew status` lists them"));
-        }
+        skipped_warning(&ends)
+            .filter(|_| program.preview.is_none())
+            .into_iter()
+            .for_each(|warning| fragment.warn(id, warning));
         if let Some(survey) = survey {
             let encoded = survey.encode();
             if survey.has_names() {
@@ -90,14 +153,12 @@ impl Answered {
             }
             fragment.put_bytes(id, &Content::Surveys, input.len() as u64, encoded);
         }
-        let applied = Applied {
-            positions: &input.positions,
-            output,
-            failed_columns: &|rows| Ok((input.take_columns(rows)?, reply_columns(&ends, rows))),
-            phase: if bound.learns { Phase::Unsettled(Schema::new(calling.unsettled())) } else { Phase::Whole },
-        };
-        fragment.take(id, applied)?;
+        let mut outcome = outcome(bound, program.nodes[id].on_failure, &input, &ends, output)?;
         drop(ends);
+        if bound.learns {
+            fragment.put_rows(id, &Content::Unsettled, outcome.take_main());
+        }
+        fragment.keep(id, outcome, &input.positions, true);
         fragment.finish()
     }
 }

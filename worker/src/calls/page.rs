@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::journal::{CallState, Entry, Folded, Segment, Stamp};
 use rowcrew_contract::ports::{Append, PageKey, Safety};
 use rowcrew_contract::task::Payload;
-use rowcrew_contract::{Error, Result};
 use rowcrew_nodes::Effect;
 use tokio::sync::{Notify, OwnedSemaphorePermit, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::Site;
+use super::Route;
 use crate::blocking;
 use crate::task::Running;
 
@@ -29,12 +29,18 @@ pub(super) struct Subject {
     pub first: Bytes,
     pub last: Option<Bytes>,
     pub request: Digest,
+    pub asker: Option<Bytes>,
 }
 
 pub(super) struct Page {
     running: Arc<Running>,
     key: PageKey,
-    is_for_writes: bool,
+    /// The node whose budget its calls count against.
+    budget: String,
+    claim: Option<Digest>,
+    /// Its entries overrule those with a lower one.
+    rank: u32,
+    pub is_for_writes: bool,
     pending: Mutex<Pending>,
     due: Notify,
     stored: tokio::sync::Mutex<Stored>,
@@ -59,18 +65,24 @@ struct Stored {
 }
 
 impl Page {
-    pub fn new(running: Arc<Running>, site: &Site, first: Bytes, last: Bytes) -> Self {
-        let key = PageKey { attempt: running.task.attempt.clone(), site: site.name.clone(), first, last };
-        let is_for_writes = site.profile.effect != Effect::Read;
-        Self { running, key, is_for_writes, pending: Mutex::default(), due: Notify::new(), stored: Default::default() }
+    pub fn new(running: Arc<Running>, budget: &str, Route { node, first, last, claim }: Route, effect: Effect) -> Self {
+        let (attempt, site) = (running.task.attempt.clone(), running.job.program.nodes[node].name.clone());
+        let (pending, due, stored) = Default::default();
+        let (rank, key, is_for_writes) =
+            (attempt.number, PageKey { attempt, site, first, last }, effect != Effect::Read);
+        Self { running, key, budget: budget.to_owned(), claim, rank, is_for_writes, pending, due, stored }
     }
 
-    /// What earlier attempts recorded for the page's rows. They were fenced by this attempt's claim, so no intent
-    /// can be added after this look.
-    pub async fn earlier_entries(&self) -> Result<Folded> {
+    pub fn is_keyed(&self) -> bool {
+        self.claim.is_some()
+    }
+
+    /// What earlier attempts recorded for the page's rows. They were fenced by this attempt's claim on its task
+    /// or its key, so no intent can be added after this look.
+    pub async fn earlier_entries(&mut self) -> Result<Folded> {
         let PageKey { attempt, site, first, last } = &self.key;
         let (ports, mut folded) = (&self.running.worker.ports, Folded::default());
-        if (attempt.generation, attempt.number) == (1, 1) {
+        if (attempt.generation, attempt.number) == (1, 1) && !self.is_keyed() {
             return Ok(folded);
         }
         let pages = ports.state.pages(&attempt.run, site, Some((first.clone(), last.clone()))).await?;
@@ -81,6 +93,11 @@ impl Page {
                 .into_iter()
                 .filter(|entry| entry.last() >= first && entry.first <= last)
                 .for_each(|entry| folded.add(entry));
+        }
+        // Any task may have had the key before, so its attempt's number says nothing.
+        if self.is_keyed() {
+            let stamps = folded.entries().map(|entry| entry.stamp).filter(|stamp| stamp.0 == attempt.generation);
+            self.rank = 1 + stamps.map(|stamp| stamp.1).max().unwrap_or(0);
         }
         Ok(folded)
     }
@@ -102,27 +119,29 @@ impl Page {
         self.pending.lock().calls += calls;
     }
 
-    /// Stores entries as they come, for as long as `calling` lasts, and then the rest.
-    pub async fn write_during(&self, calling: impl Future<Output = ()>, on_error: impl Fn(&Error)) -> Result<()> {
-        let over = CancellationToken::new();
-        let writing = async {
-            while !over.is_cancelled() {
-                match self.is_for_writes {
-                    true => over.run_until_cancelled(self.due.notified()).await,
-                    false => over.run_until_cancelled(tokio::time::sleep(READS_BEHIND)).await,
-                };
-                // Calls in flight go on after an error, so their outcomes get further chances.
-                let _ = self.store_pending().await.inspect_err(&on_error);
+    /// Stores entries as they come.
+    pub async fn write_until(self: Arc<Self>, over: CancellationToken) {
+        loop {
+            let due = match self.is_for_writes {
+                true => over.run_until_cancelled(self.due.notified()).await,
+                false => over.run_until_cancelled(tokio::time::sleep(READS_BEHIND)).await,
+            };
+            if due.is_none() {
+                return;
             }
-        };
-        tokio::join!(async { (calling.await, over.cancel()) }, writing);
-        self.store_pending().await
+            // Calls in flight go on after an error, so their outcomes get further chances.
+            if let Err(error) = self.store_pending().await {
+                self.running.halt(None, error.in_node(&self.key.site));
+            }
+        }
     }
 
-    /// Moves the page's entries out of the state store.
-    pub async fn close(&self) -> Result<()> {
+    /// Moves the page's entries out of the state store. A key's page is small, and may be opened again.
+    pub async fn compact(&self) -> Result<()> {
         let Stored { entries, segments, inline_bytes } = std::mem::take(&mut *self.stored.lock().await);
-        let Some(last) = entries.iter().map(Entry::last).max().cloned() else { return Ok(()) };
+        let Some(last) = entries.iter().map(Entry::last).max().cloned().filter(|_| !self.is_keyed()) else {
+            return Ok(());
+        };
         if last == self.key.last && (inline_bytes == 0 || (segments == 1 && inline_bytes < 8 << 10)) {
             return Ok(());
         }
@@ -132,24 +151,28 @@ impl Page {
             Ok(Segment(folded.entries().cloned().collect()).encode())
         };
         let (ports, attempt) = (&self.running.worker.ports, &self.key.attempt);
-        let segment =
-            ports.blobs.stow(&attempt.run, format!("{}-journal", attempt.name()), blocking(compact).await?).await?;
+        let segment = ports.blobs.stow(&attempt.run, self.blob_name(0), blocking(compact).await?).await?;
         ports.state.compact(&self.key, last, segment).await
     }
 
+    fn blob_name(&self, segment: usize) -> String {
+        let PageKey { attempt, site, first, .. } = &self.key;
+        format!("{}-journal-{}-{}-{segment}", attempt.name(), Digest::of_all([site.as_bytes(), first]), self.rank)
+    }
+
     fn add(&self, subject: &Subject, state: CallState, with: impl FnOnce(&mut Pending)) {
-        let Subject { first, last, request } = subject.clone();
+        let Subject { first, last, request, asker } = subject.clone();
         let mut pending = self.pending.lock();
         pending.stamps += 1;
-        let stamp = Stamp(self.key.attempt.generation, self.key.attempt.number, pending.stamps);
-        pending.entries.push(Entry { first, last, request, asker: None, stamp, state });
+        let stamp = Stamp(self.key.attempt.generation, self.rank, pending.stamps);
+        pending.entries.push(Entry { first, last, request, asker, stamp, state });
         with(&mut pending);
         if self.is_for_writes {
             self.due.notify_one();
         }
     }
 
-    async fn store_pending(&self) -> Result<()> {
+    pub async fn store_pending(&self) -> Result<()> {
         let mut stored = self.stored.lock().await;
         let Pending { entries, intents, unrecorded, calls, .. } = {
             let mut pending = self.pending.lock();
@@ -157,8 +180,7 @@ impl Page {
             std::mem::replace(&mut *pending, Pending { stamps, ..Pending::default() })
         };
         let (state, run) = (&self.running.worker.ports.state, &self.key.attempt.run);
-        let counting =
-            async { if calls == 0 { Ok(true) } else { state.spend(run, &self.key.site, calls, None).await } };
+        let counting = async { if calls == 0 { Ok(true) } else { state.spend(run, &self.budget, calls, None).await } };
         let mut segment = Segment(entries);
         let (appended, counted) = tokio::join!(self.store(&mut stored, &mut segment, !intents.is_empty()), counting);
         let may_send = matches!(appended, Ok(true));
@@ -199,8 +221,8 @@ impl Page {
             stored.inline_bytes += bytes.len();
             Payload::Inline(bytes)
         } else {
-            ports.blobs.stow(&attempt.run, format!("{}-journal-{}", attempt.name(), stored.segments), bytes).await?
+            ports.blobs.stow(&attempt.run, self.blob_name(stored.segments), bytes).await?
         };
-        ports.state.append(&self.key, Append { segment, safety, claim: None }).await
+        ports.state.append(&self.key, Append { segment, safety, claim: self.claim }).await
     }
 }

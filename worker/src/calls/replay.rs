@@ -5,9 +5,8 @@ use rowcrew_contract::run::{Retries, UnknownPolicy};
 use rowcrew_contract::{Code, Error};
 use rowcrew_nodes::{CallFailure, Caller, Effect, Processed, Verdict};
 
-use super::Site;
+use super::Line;
 use super::page::Subject;
-use crate::task::Running;
 
 const UNKNOWN_MEND: &str =
     "find out from the API whether it did, then resume with `--unknown skip` or `--unknown resend`";
@@ -32,23 +31,21 @@ pub(super) struct Rules<'a> {
     unknown: Option<UnknownPolicy>,
     /// The nodes that compute its input have been edited since it first sent a write.
     is_edited: bool,
+    /// Its calls are for a cache key, whose failures are not kept.
+    is_keyed: bool,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(running: &Running, site: &'a Site) -> Self {
-        let launch = &running.job.launch;
-        let planned = launch.graph.node(&site.name).and_then(|node| node.writes);
+    pub fn new(line: &Line, caller: &'a dyn Caller, effect: Effect) -> Self {
+        let (launch, name) = (&line.running.job.launch, &line.running.job.program.nodes[line.node].name);
+        let (then, now) = (launch.history.written.get(name), launch.graph.node(name).and_then(|node| node.writes));
         Self {
-            caller: site.caller.as_ref(),
-            effect: site.profile.effect,
-            retries: launch.history.retries.get(&site.name).copied().unwrap_or_default(),
+            caller,
+            effect,
+            retries: launch.history.retries.get(name).copied().unwrap_or_default(),
             unknown: launch.history.unknown,
-            is_edited: launch
-                .history
-                .written
-                .get(&site.name)
-                .zip(planned)
-                .is_some_and(|(then, now)| then.upstream != now.upstream),
+            is_edited: then.zip(now).is_some_and(|(then, now)| then.upstream != now.upstream),
+            is_keyed: line.is_keyed(),
         }
     }
 
@@ -96,7 +93,7 @@ impl<'a> Rules<'a> {
         if self.effect == Effect::Write && (was_unknown || failure.processed != Processed::No) {
             return self.undecided(entry, Some(reply.clone()), explained(failure, self.effect));
         }
-        if is_retried || (failure.unreachable && generation < self.retries.unreachable_before) {
+        if is_retried || self.is_keyed || (failure.unreachable && generation < self.retries.unreachable_before) {
             return Replay::Send;
         }
         Replay::Ended { reply: Some(reply.clone()), error: Some(failure.error), is_stale: false }
@@ -183,14 +180,20 @@ mod tests {
     fn replayed(effect: Effect, status: u16, how: &str) -> &'static str {
         let reply = Reply::Answered(Answer { status, headers: String::new(), body: Default::default() });
         let state = if status == 0 { CallState::Intended } else { CallState::Ended { reply, unknown: status == 500 } };
-        let entry = Entry { first: "a".into(), last: None, request: Digest(1), asker: None, stamp: Stamp(1, 1, 1), state };
+        let entry =
+            Entry { first: "a".into(), last: None, request: Digest(1), asker: None, stamp: Stamp(1, 1, 1), state };
         let before = |word| if how.contains(word) { 2 } else { 0 };
         let policies = [("skip", UnknownPolicy::Skip), ("resend", UnknownPolicy::Resend)];
         let unknown = policies.into_iter().find(|(word, _)| how.contains(word)).map(|(_, policy)| policy);
         let retries = Retries { any_before: before("retry"), unreachable_before: 0, unknown_before: 2 };
-        let rules = Rules { caller: &ByStatus, effect, retries, unknown, is_edited: how.contains("edited") };
-        let subject =
-            Subject { first: "a".into(), last: None, request: Digest(1 + u128::from(how.contains("differs"))) };
+        let rules =
+            Rules { caller: &ByStatus, effect, retries, unknown, is_edited: how.contains("edited"), is_keyed: false };
+        let subject = Subject {
+            first: "a".into(),
+            last: None,
+            request: Digest(1 + u128::from(how.contains("differs"))),
+            asker: None,
+        };
         match rules.replay(&subject, &[&entry]) {
             Replay::Send => "send",
             Replay::Skip => "skip",

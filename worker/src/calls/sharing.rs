@@ -13,23 +13,23 @@ use super::call::Outcome;
 use super::page::Subject;
 use super::slice::Slice;
 
-const FIRST_WAIT: Duration = Duration::from_millis(2);
-const LONGEST_WAIT: Duration = Duration::from_millis(100);
+pub(crate) const FIRST_WAIT: Duration = Duration::from_millis(2);
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 impl Slice {
-    pub async fn shared_read(&self, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
-        let key = Digest::of_all([self.site.name.as_bytes(), &subject.request.bytes()]);
+    pub(super) async fn shared_read(&self, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
+        let key = Digest::of_all([self.line.site.name.as_bytes(), &subject.request.bytes()]);
         let mut wait = FIRST_WAIT;
         loop {
             // The store tells holders apart, and not one holder's tasks.
-            if self.site.shared_reads.lock().insert(key) {
+            if self.line.site.shared_reads.lock().insert(key) {
                 let asked = self.ask(key, request, subject).await;
-                self.site.shared_reads.lock().remove(&key);
+                self.line.site.shared_reads.lock().remove(&key);
                 if let Some(outcome) = asked? {
                     return Ok(Some(outcome));
                 }
             }
-            if self.running.stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
+            if self.line.running.stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
                 return Ok(None);
             }
             wait = (2 * wait).min(LONGEST_WAIT);
@@ -37,13 +37,14 @@ impl Slice {
     }
 
     async fn ask(&self, key: Digest, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
-        let (worker, job, attempt) = (&self.running.worker, &self.running.job, &self.running.task.attempt);
+        let (worker, job, attempt) =
+            (&self.line.running.worker, &self.line.running.job, &self.line.running.task.attempt);
         let (state, blobs) = (&worker.ports.state, &worker.ports.blobs);
         match state.ask(&job.run, attempt.generation, key, worker.term).await? {
             Asked::Busy => Ok(None),
             Asked::Filled(payload) => {
                 let reply = Reply::decode(&blobs.fetch(&job.run, &payload).await?)?;
-                Ok(Some(match self.site.caller.judge(&reply).verdict {
+                Ok(Some(match self.caller.judge(&reply).verdict {
                     Verdict::Accept => (reply, None),
                     Verdict::Retry(failure) | Verdict::Fail(failure) => (reply, Some(failure)),
                 }))

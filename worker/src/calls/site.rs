@@ -9,16 +9,14 @@ use rowcrew_contract::ids::Digest;
 use rowcrew_contract::ports::Origin;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_gate::Gate;
-use rowcrew_nodes::{CallFailure, CallProfile, Caller, Calling};
+use rowcrew_nodes::{CallFailure, CallProfile, OriginLimits};
+use rowcrew_plan::NodeId;
 use tokio::sync::Semaphore;
 
-use crate::blocking;
 use crate::task::Running;
 
 pub(crate) struct Site {
     pub name: String,
-    pub profile: CallProfile,
-    pub caller: Arc<dyn Caller>,
     /// One for each call that is being made, its waits between tries included.
     pub slots: Semaphore,
     /// One for each write whose intent may be stored and whose outcome is not. It bounds what a crash leaves unknown.
@@ -34,31 +32,29 @@ pub(crate) struct Site {
 impl Site {
     const DOWN_AFTER: u32 = 100;
 
-    pub async fn of(running: &Running, calling: &Arc<dyn Calling>) -> Result<Arc<Self>> {
-        let id = running.head()?.0;
-        let (context, calling) = (running.job.context(id), calling.clone());
-        let connect = blocking(move || {
-            let profile = calling.profile().clone();
+    /// The Node Calls of one target share its site.
+    pub async fn of(running: &Running, node: NodeId, profile: &CallProfile) -> Result<Arc<Self>> {
+        let (program, slots) = (&running.job.program, profile.concurrency as usize);
+        let id = program.worker_id(node);
+        let new = async {
             Ok(Self {
-                caller: calling.connect(&context)?,
-                name: context.node,
-                slots: Semaphore::new(profile.concurrency as usize),
-                unrecorded: Arc::new(Semaphore::new(2 * profile.concurrency as usize)),
+                name: program.nodes[id].name.clone(),
+                slots: Semaphore::new(slots),
+                unrecorded: Arc::new(Semaphore::new(2 * slots)),
                 shared_reads: Mutex::default(),
                 gate: Default::default(),
                 is_in_streak: false.into(),
-                profile,
             })
-        });
-        running.job.sites.get(id, connect).await
+        };
+        running.job.sites.get((id, slots), new).await
     }
 
-    pub async fn gate(&self, running: &Running) -> Result<Arc<Gate>> {
+    pub async fn gate(&self, running: &Running, limits: &OriginLimits) -> Result<Arc<Gate>> {
         let mut held = self.gate.lock().await;
         if let Some(gate) = held.upgrade() {
             return Ok(gate);
         }
-        let limits = &self.profile.limits;
+
         let origin = Origin { account: running.job.run.project.account.clone(), address: limits.origin.clone() };
         let gate = Arc::new(running.worker.gates.open(origin, limits.spacing, limits.max_in_flight).await?);
         *held = Arc::downgrade(&gate);

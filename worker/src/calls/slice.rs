@@ -1,103 +1,119 @@
-//! The calls of one task.
+//! The calls for some rows: a task's, or those that one iteration gives to a node.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use rowcrew_contract::graph::OnFailure;
-use rowcrew_contract::journal::{CallState, Folded, Reply};
-use rowcrew_contract::task::{News, Tally};
+use rowcrew_contract::ids::Digest;
+use rowcrew_contract::journal::{CallState, Reply};
+use rowcrew_contract::task::Tally;
 use rowcrew_contract::{Error, Result};
-use rowcrew_gate::Gate;
-use rowcrew_nodes::{CallEnd, Calling, Effect, Requests};
+use rowcrew_nodes::{CallEnd, CallProfile, Caller, Calling, Effect, Requests};
 use rowcrew_plan::{NodeId, ProgramNode};
 use rowcrew_rows::{Chunk, RowFailure};
-use tokio::sync::Notify;
 
-use super::Site;
 use super::ledger::Ledger;
-use super::page::{Page, Subject};
+use super::page::Subject;
 use super::replay::{Replay, Rules};
-use crate::blocking;
+use super::{Keyed, Line};
 use crate::place::Turn;
-use crate::task::Running;
 
-const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 const SAMPLED_READS: u64 = 10;
 
-pub(super) struct Slice {
-    pub running: Arc<Running>,
-    pub site: Arc<Site>,
-    pub gate: Arc<Gate>,
-    pub page: Page,
+pub(crate) struct Slice {
+    pub(super) line: Arc<Line>,
+    pub(super) caller: Arc<dyn Caller>,
+    calling: Arc<dyn Calling>,
     id: NodeId,
     input: Chunk,
+    within: Option<Within>,
     requests: Box<dyn Requests>,
     ledger: Mutex<Ledger>,
-    failing: Notify,
+}
+
+/// The iteration that the rows are in.
+pub(crate) struct Within {
+    /// What their positions continue in the journal.
+    prefix: Vec<u8>,
+    /// Where the prefix is a cache key's: the iteration's own path.
+    asker: Option<Bytes>,
+    on_failure: OnFailure,
+}
+
+impl Within {
+    pub fn new(path: &[u8], keyed: Option<&Keyed>, on_failure: OnFailure) -> Self {
+        let prefix = keyed.map_or_else(|| path.to_vec(), Keyed::position);
+        Self { prefix, asker: keyed.map(|_| Bytes::copy_from_slice(path)), on_failure }
+    }
 }
 
 impl Slice {
     /// Settles every call that needs no sending. So a changed write, or a failure that still stops the run, is
     /// found before anything new leaves.
-    pub async fn open(running: Arc<Running>, calling: &Arc<dyn Calling>, input: Chunk) -> Result<Self> {
-        let site = Site::of(&running, calling).await?;
-        let position = |row| Bytes::copy_from_slice(input.positions.get(row));
-        let page = Page::new(running.clone(), &site, position(0), position(input.len() - 1));
-        let (gate, known) = tokio::try_join!(site.gate(&running), page.earlier_entries())?;
-        blocking(move || {
-            let (id, requests) = (running.head()?.0, site.caller.clone().requests(&input)?);
-            let calls = input.len().div_ceil(site.profile.batch as usize);
-            let ledger = Mutex::new(Ledger { ends: vec![None; calls], ..Ledger::default() });
-            let slice = Self { running, site, gate, page, id, input, requests, ledger, failing: Notify::new() };
-            slice.replay(&known, calls);
-            Ok(slice)
-        })
-        .await
+    pub fn open(
+        line: Arc<Line>,
+        id: NodeId,
+        calling: Arc<dyn Calling>,
+        caller: Arc<dyn Caller>,
+        input: Chunk,
+        within: Option<Within>,
+    ) -> Result<Self> {
+        let requests = caller.clone().requests(&input)?;
+        let calls = input.len().div_ceil(calling.profile().batch as usize);
+        let ledger = Mutex::new(Ledger { ends: vec![None; calls], ..Ledger::default() });
+        let slice = Self { line, caller, calling, id, input, within, requests, ledger };
+        slice.replay(calls);
+        Ok(slice)
     }
 
-    /// Returns when every call has ended, or the run is stopping and none is in flight. All are in the journal.
-    pub async fn make_calls(&self, mut turn: Option<Turn>) -> Result<()> {
-        let calling = async {
-            if let Some(turn) = &mut turn {
-                self.running.stop.run_until_cancelled(turn.comes()).await;
+    /// Returns when every call has ended, or no more are to be made and none is in flight.
+    pub async fn make_calls(&self, mut turn: Option<Turn>) {
+        if let Some(turn) = &mut turn {
+            self.line.running.stop.run_until_cancelled(turn.comes()).await;
+        }
+        let (is_first_round, unsent) = {
+            let mut ledger = self.ledger.lock();
+            (ledger.turn, ledger.rounds) = (turn, ledger.rounds + 1);
+            (ledger.rounds == 1, ledger.unsent.len())
+        };
+        match unsent.min(self.profile().concurrency as usize) {
+            0 | 1 => self.lane(is_first_round).await,
+            lanes => {
+                let mut lanes: FuturesUnordered<_> = (0..lanes).map(|_| self.lane(is_first_round)).collect();
+                while lanes.next().await.is_some() {}
             }
-            let is_first_round = turn.is_some();
-            self.ledger.lock().turn = turn;
-            let mut lanes: FuturesUnordered<_> =
-                (0..self.site.profile.concurrency).map(|_| self.lane(is_first_round)).collect();
-            while lanes.next().await.is_some() {}
-        };
-        let writing = async {
-            let written = self.page.write_during(calling, |error| self.stop(None, error.clone())).await;
-            // The next task waits for this one, if this one is what stops the run.
-            self.ledger.lock().turn = None;
-            written
-        };
-        tokio::select! {
-            biased;
-            written = writing => written,
-            never = self.tell_progress() => match never {},
         }
+        // The next task waits for this one, if this one is what stops the run.
+        self.ledger.lock().turn = None;
     }
 
-    /// The rows whose calls have ended, which may leave some to hand back; or else why there are none.
-    #[expect(clippy::result_large_err, reason = "made once a task")]
-    pub fn ends(&self) -> Result<(Chunk, Vec<CallEnd>), News> {
+    /// The rows whose calls have ended, which may leave some to hand back. `None` if the run is stopping.
+    pub fn ends(&self) -> Option<(Chunk, Vec<CallEnd>)> {
         let ledger = self.ledger.lock();
+        if ledger.is_broken {
+            let or_skipped = |(call, end): (usize, &Option<CallEnd>)| {
+                end.clone().unwrap_or(CallEnd { rows: self.rows_of(call), reply: None, error: None })
+            };
+            let ends = ledger.ends.iter().enumerate().map(or_skipped);
+            return (!self.line.running.stop.is_cancelled()).then(|| (self.input.clone(), ends.collect()));
+        }
         let ended = ledger.ended_in_order();
-        if let Some(error) = self.stopper(&ledger) {
-            return Err(News::Failed { error, tally: self.tally(&ledger) });
+        if ended == 0 || (ended < ledger.ends.len() && self.line.running.stop.is_cancelled()) {
+            return None;
         }
-        if ended == 0 || (ended < ledger.ends.len() && self.running.stop.is_cancelled()) {
-            return Err(News::Stopped(self.tally(&ledger)));
-        }
-        Ok((self.input.slice(0, self.rows_of(ended - 1).end), ledger.ends[..ended].iter().flatten().cloned().collect()))
+        let rows = if ended == ledger.ends.len() {
+            self.input.clone()
+        } else {
+            self.input.slice(0, self.rows_of(ended - 1).end)
+        };
+        Some((rows, ledger.ends[..ended].iter().flatten().cloned().collect()))
     }
 
     /// Reopens the reads whose replayed answers fail their rows, where a resume tries such rows again.
@@ -105,16 +121,12 @@ impl Slice {
         let mut ledger = self.ledger.lock();
         let (stale, ended) = (std::mem::take(&mut ledger.stale), ledger.ended_in_order());
         let mut failed: Vec<usize> =
-            failures.iter().map(|failure| failure.row / self.site.profile.batch as usize).collect();
+            failures.iter().map(|failure| failure.row / self.profile().batch as usize).collect();
         failed.dedup();
-        failed.retain(|call| stale.binary_search(call).is_ok());
+        failed.retain(|call| stale.binary_search(call).is_ok() && !ledger.is_broken);
         ledger.unsent.retain(|call| *call < ended);
         failed.iter().for_each(|call| ledger.reopen(*call));
         !failed.is_empty()
-    }
-
-    pub async fn close(&self) -> Result<()> {
-        self.page.close().await
     }
 
     pub fn rows(&self) -> u64 {
@@ -125,26 +137,51 @@ impl Slice {
         self.ledger.lock().busy.as_micros() as u64
     }
 
-    /// Starts no further call for the run in this worker.
-    pub fn stop(&self, row: Option<usize>, error: Error) {
-        self.ledger.lock().stop(row, error);
-        self.running.stop.cancel();
-        self.running.cell.fail();
-        self.failing.notify_one();
+    pub fn tally(&self) -> Tally {
+        let ledger = self.ledger.lock();
+        let ends = ledger.ends.iter().take_while(|_| ledger.counts.rows_failed > 0).flatten();
+        let first = ends.filter_map(|end| Some(RowFailure { row: end.rows.start, error: end.error.clone()? })).take(1);
+        let failures =
+            first.map(|failure| self.line.running.at_row(self.id, &self.input.positions, &failure)).collect();
+        Tally { counts: [(self.node().name.clone(), ledger.counts)].into(), failures, ..Tally::default() }
     }
 
-    fn replay(&self, known: &Folded, calls: usize) {
-        let rules = Rules::new(&self.running, &self.site);
+    pub(super) fn profile(&self) -> &CallProfile {
+        self.calling.profile()
+    }
+
+    /// Starts no further call for the run in this worker.
+    pub(super) fn stop(&self, row: Option<usize>, error: Error) {
+        let (running, name) = (&self.line.running, &self.node().name);
+        match (row, &self.within) {
+            (Some(row), None) => {
+                running.halt(Some(row), running.at_row(self.id, &self.input.positions, &RowFailure { row, error }))
+            }
+            (Some(_), Some(Within { prefix, asker, .. })) => {
+                let mut error = error.in_node(name);
+                error.row = Some(running.job.program.row_number(self.id, asker.as_deref().unwrap_or(prefix), None));
+                running.halt(None, error);
+            }
+            (None, _) => running.halt(None, error.in_node(name)),
+        }
+    }
+
+    fn replay(&self, calls: usize) {
+        let (Line { known, page, running, .. }, dedupes) = (&*self.line, self.profile().dedupe);
+        if known.is_empty() && !dedupes && !running.is_sampled() {
+            return self.ledger.lock().unsent.extend(0..calls);
+        }
+        let rules = Rules::new(&self.line, &*self.caller, self.profile().effect);
         let mut leaders = HashMap::new();
         for call in 0..calls {
             let rows = self.rows_of(call);
-            let (first, last) = (self.input.positions.get(rows.start), self.input.positions.get(rows.end - 1));
-            let earlier: Vec<_> = known.overlapping(first, last).collect();
+            let (first, last) = (self.position(rows.start), self.position(rows.end - 1));
+            let earlier: Vec<_> = known.overlapping(&first, &last).collect();
             if self.is_past_sample(call) {
                 self.settle(call, CallEnd { rows, reply: None, error: None });
                 continue;
             }
-            if earlier.is_empty() && !self.site.profile.dedupe {
+            if earlier.is_empty() && !dedupes {
                 self.ledger.lock().unsent.push_back(call);
                 continue;
             }
@@ -157,8 +194,7 @@ impl Slice {
             };
             match rules.replay(&subject, &earlier) {
                 Replay::Send => {
-                    let leader =
-                        if self.site.profile.dedupe { *leaders.entry(subject.request).or_insert(call) } else { call };
+                    let leader = if dedupes { *leaders.entry(subject.request).or_insert(call) } else { call };
                     let mut ledger = self.ledger.lock();
                     if leader == call {
                         ledger.unsent.push_back(call)
@@ -171,15 +207,15 @@ impl Slice {
                     // The row goes on with no answer, so one that a frozen worker records late must not unlist it.
                     if let ([entry], Some(error)) = (&earlier[..], &error)
                         && (&entry.state, entry.request) == (&CallState::Intended, subject.request)
-                        && self.node().on_failure != OnFailure::Stop
+                        && !running.job.program.stops_at_failure(self.id)
                     {
                         let reply = Reply::Lost(error.clone());
-                        self.page.record(&subject, CallState::Ended { reply, unknown: true }, None);
+                        page.record(&subject, CallState::Ended { reply, unknown: true }, None);
                     }
                     self.settle(call, CallEnd { rows, reply, error });
                 }
                 Replay::Skip => {
-                    self.page.record(&subject, CallState::Skipped, None);
+                    page.record(&subject, CallState::Skipped, None);
                     self.settle(call, CallEnd { rows, reply: None, error: None });
                 }
                 Replay::Refuse(error) => self.stop(Some(rows.start), error),
@@ -189,19 +225,21 @@ impl Slice {
 
     /// One of the `concurrency` loops that make the slice's calls.
     async fn lane(&self, is_first_round: bool) {
-        let stop = &self.running.stop;
+        let Line { running, site, .. } = &*self.line;
         while self.has_unsent() {
-            let Some(Ok(_slot)) = stop.run_until_cancelled(self.site.slots.acquire()).await else { return };
+            let Some(Ok(_slot)) = running.stop.run_until_cancelled(site.slots.acquire()).await else { return };
             let Some(call) = self.next_unsent(is_first_round) else { return };
             let (began, rows) = (Instant::now(), self.rows_of(call));
+            running.slots_held.fetch_add(1, Ordering::Relaxed);
             let end = match self.requests.request(rows.clone()) {
                 Ok(request) => self.call(&*request, &self.subject(&rows, request.digest()), rows, is_first_round).await,
                 Err(error) => Ok(Some(CallEnd { rows, reply: None, error: Some(error) })),
             };
+            running.slots_held.fetch_sub(1, Ordering::Relaxed);
             self.ledger.lock().busy += began.elapsed();
             match end {
                 Ok(Some(end)) => self.settle_with_followers(call, end),
-                Ok(None) => stop.cancel(),
+                Ok(None) => running.stop.cancel(),
                 Err(error) => self.stop(None, error),
             }
         }
@@ -212,16 +250,16 @@ impl Slice {
         if ledger.unsent.is_empty() {
             ledger.turn = None;
         }
-        !ledger.unsent.is_empty()
+        !ledger.unsent.is_empty() && !ledger.is_broken
     }
 
     fn next_unsent(&self, is_first_round: bool) -> Option<usize> {
-        let mut ledger = self.ledger.lock();
-        let profile = &self.site.profile;
+        let (mut ledger, profile) = (self.ledger.lock(), self.profile());
         // Rows that are handed back lose their place in line, which writes that go one at a time must keep.
         let keeps_order = profile.concurrency == 1 && profile.effect != Effect::Read;
-        let is_full = is_first_round && !keeps_order && ledger.bytes > self.running.worker.memory_share();
-        if is_full && ledger.unsent.front() != Some(&0) {
+        let may_hand_back = is_first_round && !keeps_order && self.within.is_none();
+        let is_full = may_hand_back && ledger.bytes > self.line.running.worker.memory_share();
+        if ledger.is_broken || (is_full && ledger.unsent.front() != Some(&0)) {
             ledger.unsent.clear();
         }
         let call = ledger.unsent.pop_front();
@@ -240,13 +278,15 @@ impl Slice {
     }
 
     fn settle(&self, call: usize, end: CallEnd) {
-        let failure = end.error.clone().map(|error| (end.rows.start, error));
+        let (node, failure) = (self.node(), end.error.clone().map(|error| (end.rows.start, error)));
         let failed = {
             let mut ledger = self.ledger.lock();
             ledger.settle(call, end);
-            self.running.task.failed_before + ledger.counts.rows_failed
+            ledger.is_broken |=
+                failure.is_some() && self.within.as_ref().is_some_and(|within| within.on_failure == OnFailure::Stop);
+            self.line.running.task.failed_before + ledger.counts.rows_failed
         };
-        let (node, Some((row, error))) = (self.node(), failure) else { return };
+        let Some((row, error)) = failure.filter(|_| self.within.is_none()) else { return };
         if node.on_failure == OnFailure::Stop {
             self.stop(Some(row), error);
         } else if let Some(error) = node.max_failed.and_then(|most| most.judge(failed, None)) {
@@ -254,55 +294,35 @@ impl Slice {
         }
     }
 
-    async fn tell_progress(&self) -> std::convert::Infallible {
-        let mut told = None;
-        loop {
-            let is_failing = tokio::time::timeout(PROGRESS_EVERY, self.failing.notified()).await.is_ok();
-            let news = {
-                let ledger = self.ledger.lock();
-                match self.stopper(&ledger) {
-                    Some(error) if is_failing => News::Failing(error),
-                    _ if told.replace(ledger.counts) == Some(ledger.counts) => continue,
-                    _ => News::Progress(self.tally(&ledger)),
-                }
-            };
-            self.running.report(news).await;
+    fn is_past_sample(&self, call: usize) -> bool {
+        let running = &self.line.running;
+        let Some((_, sample)) = running.job.program.sampled().filter(|_| running.is_sampled()) else { return false };
+        let most = if self.profile().effect == Effect::Read { SAMPLED_READS } else { u64::from(sample.send) };
+        running.task.attempt.task.start / self.profile().batch + call as u64 >= most
+    }
+
+    /// Rows that share a key share its write, whatever else of theirs is in the request.
+    fn subject(&self, rows: &Range<usize>, request: Digest) -> Subject {
+        let asker = self.within.as_ref().and_then(|within| within.asker.clone());
+        let request = if asker.is_some() { Digest::default() } else { request };
+        Subject {
+            first: self.position(rows.start),
+            last: (rows.len() > 1).then(|| self.position(rows.end - 1)),
+            request,
+            asker,
         }
     }
 
-    fn stopper(&self, ledger: &Ledger) -> Option<Error> {
-        Some(match ledger.stopper.clone()? {
-            (Some(row), error) => self.running.at_row(self.id, &self.input.positions, &RowFailure { row, error }),
-            (None, error) => error.in_node(&self.site.name),
-        })
-    }
-
-    fn tally(&self, ledger: &Ledger) -> Tally {
-        let ends = ledger.ends.iter().take_while(|_| ledger.counts.rows_failed > 0).flatten();
-        let first = ends.filter_map(|end| Some(RowFailure { row: end.rows.start, error: end.error.clone()? })).take(1);
-        let failures = first.map(|failure| self.running.at_row(self.id, &self.input.positions, &failure)).collect();
-        Tally { counts: [(self.site.name.clone(), ledger.counts)].into(), failures, ..Tally::default() }
-    }
-
-    fn is_past_sample(&self, call: usize) -> bool {
-        let Some((_, sample)) = self.running.job.program.sampled().filter(|_| self.running.is_sampled()) else {
-            return false;
-        };
-        let most = if self.site.profile.effect == Effect::Read { SAMPLED_READS } else { u64::from(sample.send) };
-        self.running.task.attempt.task.start / self.site.profile.batch + call as u64 >= most
-    }
-
-    fn subject(&self, rows: &Range<usize>, request: rowcrew_contract::ids::Digest) -> Subject {
-        let position = |row| Bytes::copy_from_slice(self.input.positions.get(row));
-        Subject { first: position(rows.start), last: (rows.len() > 1).then(|| position(rows.end - 1)), request }
+    fn position(&self, row: usize) -> Bytes {
+        [self.within.as_ref().map_or(&[][..], |within| &within.prefix), self.input.positions.get(row)].concat().into()
     }
 
     fn rows_of(&self, call: usize) -> Range<usize> {
-        let batch = self.site.profile.batch as usize;
+        let batch = self.profile().batch as usize;
         call * batch..self.input.len().min((call + 1) * batch)
     }
 
     fn node(&self) -> &ProgramNode {
-        &self.running.job.program.nodes[self.id]
+        &self.line.running.job.program.nodes[self.id]
     }
 }

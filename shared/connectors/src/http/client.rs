@@ -1,6 +1,7 @@
 //! The sockets of one node: reqwest, with all of its own retries, redirects and proxies turned off.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use reqwest::{Certificate, ClientBuilder, Identity, Proxy};
@@ -34,6 +35,23 @@ pub struct Clients {
     plain: OnceLock<Result<reqwest::Client>>,
     /// Apart, because loading the system's roots is slow.
     secure: OnceLock<Result<reqwest::Client>>,
+}
+
+/// A connection's clients, so that all the shapes that a Loop binds a node to share their sockets.
+#[derive(Default)]
+pub struct Pools(Mutex<HashMap<(Duration, bool), Arc<Clients>>>);
+
+impl Pools {
+    pub fn clients(&self, transport: Transport) -> Arc<Clients> {
+        let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        pools.entry((transport.timeout, transport.writes)).or_insert_with(|| Arc::new(Clients::new(transport))).clone()
+    }
+}
+
+impl std::fmt::Debug for Pools {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Pools").finish_non_exhaustive()
+    }
 }
 
 impl Clients {

@@ -22,6 +22,7 @@ const RETRIES: u32 = 3;
 
 #[derive(Debug)]
 pub struct Connection {
+    pub(super) pools: super::client::Pools,
     pub timeout: Duration,
     pub retries: u32,
     /// The least time between two calls.
@@ -80,6 +81,7 @@ impl Connection {
         let timeout = found.check("timeout", timeout(settings.timeout.as_ref(), TIMEOUT));
         found.report(problems)?;
         Some(Self {
+            pools: Default::default(),
             timeout: timeout?,
             retries: settings.retries.unwrap_or(RETRIES),
             spacing: settings.rate_limit.as_ref().map(|rate| rate.spacing()),

@@ -27,7 +27,7 @@ pub struct Session {
     pub(super) template: Arc<RequestTemplate>,
     pub(super) connection: Arc<Connection>,
     pub(super) limits: Limits,
-    pub(super) clients: Clients,
+    pub(super) clients: Arc<Clients>,
     pub(super) redactor: Redactor,
     /// The template's own, by their index.
     pub(super) secrets: Vec<String>,
@@ -66,7 +66,7 @@ impl Session {
             roots: connection.ca_file.as_deref().map(|path| vault.roots(path)).transpose()?.unwrap_or_default(),
             identity: vault.identity(&connection)?,
         };
-        let clients = Clients::new(transport);
+        let clients = connection.pools.clients(transport);
         clients.for_url(&connection.base)?;
         let redactor = Redactor::new(&vault.hidden)?;
         Ok(Self { template, connection, limits: access.limits, clients, redactor, secrets, headers, key })

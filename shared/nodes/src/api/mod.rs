@@ -79,6 +79,11 @@ pub trait Node: Send + Sync {
         None
     }
 
+    /// Whether one that takes input must have a `from`.
+    fn needs_input(&self) -> bool {
+        true
+    }
+
     /// A second stream that it reads: the setting that names it, and the `node` or `node.port`.
     fn side_input(&self) -> Option<(&'static str, &str)> {
         None

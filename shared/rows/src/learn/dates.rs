@@ -142,6 +142,11 @@ struct Witness {
 }
 
 impl Witnesses {
+    pub fn agree_with(&self, other: &Self) -> bool {
+        let says = |witness: &Witness| (witness.spellings, witness.has_two_readings);
+        self.0.iter().map(says).eq(other.0.iter().map(says))
+    }
+
     pub fn see(&mut self, text: &str, record: u64) {
         let (spellings, has_two_readings) = spellings_of(text);
         if spellings != 0 && self.lacks(spellings, has_two_readings) {

@@ -41,6 +41,18 @@ impl Survey {
         self.records += later.records;
     }
 
+    /// Whether both lead to the same columns, read in the same way.
+    pub fn teaches_as(&self, other: &Self) -> bool {
+        let agree = |((name, one), (other_name, other)): ((&String, &Findings), (&String, &Findings))| {
+            name == other_name
+                && (one.places, one.ty()) == (other.places, other.ty())
+                && one.dates.agree_with(&other.dates)
+                && (one.looks == other.looks || one.column(name) == other.column(name))
+        };
+        (self.first, self.columns.len()) == (other.first, other.columns.len())
+            && self.columns.iter().zip(&other.columns).all(agree)
+    }
+
     pub fn has_names(&self) -> bool {
         !self.columns.is_empty()
     }
@@ -88,14 +100,18 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    pub fn column(&self, name: &str) -> Column {
-        let ty = match (self.text.join(self.json).ty(), self.json) {
+    fn ty(&self) -> Type {
+        match (self.text.join(self.json).ty(), self.json) {
             // With no comma among them, `1.234` and `10.100.200.250` may well be no amounts.
             (Some(Type::Integer | Type::Decimal { scale: 0, .. }), Shape::Empty) if self.grouped => Type::Text,
             (Some(ty), _) => ty,
             (None, Shape::Empty | Shape::Strings) => Type::Text,
             (None, _) => Type::Json,
-        };
+        }
+    }
+
+    pub fn column(&self, name: &str) -> Column {
+        let ty = self.ty();
         let lookalike = self.looks.lookalike(name).filter(|_| ty == Type::Text && self.json == Shape::Empty);
         Column { lookalike: lookalike.map(Arc::new), ..Column::new(name, ty) }
     }

@@ -1,6 +1,8 @@
 //! Cuts a program into stages: row-wise nodes are fused onto what feeds them, and calls, unions, waits and
 //! whatever gathers start a stage of their own.
 
+mod steering;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rowcrew_contract::Result;
@@ -26,24 +28,42 @@ const MOST_ROWS_A_SLICE: u64 = 8192;
 
 pub fn graph(program: &Program, binding: &Binding, resumption: &Resumption) -> Result<Graph> {
     let identities = identities(program, binding)?;
-    let mut planner =
-        Planner { program, resumption, identities, stages: Vec::new(), homes: HashMap::new(), own: Vec::new() };
-    planner.stages.push(bare_stage(Step::Prepare, Intake::Chain));
-    for id in 0..program.nodes.len() {
-        planner.own.push(Vec::new());
-        planner.place(id, binding.node(id)?);
+    let for_each_node = || vec![Vec::new(); program.nodes.len()];
+    let mut planner = Planner {
+        program,
+        binding,
+        resumption,
+        identities,
+        stages: vec![bare_stage(Step::Prepare, Intake::Chain)],
+        homes: HashMap::new(),
+        own: for_each_node(),
+        awaited: for_each_node(),
+        learned: BTreeMap::new(),
+        feeds: BTreeMap::new(),
+    };
+    for (id, node) in program.nodes.iter().enumerate().filter(|(_, node)| node.within.is_none()) {
+        if !node.is_idle {
+            planner.place(id, binding.node(id)?)?;
+        }
+        planner.place_notice(id);
     }
     Ok(planner.finish())
 }
 
 struct Planner<'a> {
     program: &'a Program,
+    binding: &'a Binding,
     resumption: &'a Resumption,
     identities: Vec<Identity>,
     stages: Vec<Stage>,
     homes: HashMap<PortRef, Home>,
     /// Each node's stages.
     own: Vec<Vec<StageId>>,
+    /// Further stages that whoever waits for a node also waits for.
+    awaited: Vec<Vec<StageId>>,
+    /// By node: all that must have been learned to bind it and what follows it.
+    learned: BTreeMap<NodeId, BTreeSet<StreamId>>,
+    feeds: BTreeMap<NodeId, steering::Feeds>,
 }
 
 /// Where a port's rows are made.
@@ -55,9 +75,9 @@ struct Home {
 }
 
 impl Planner<'_> {
-    fn place(&mut self, id: NodeId, bound: &BoundNode) {
+    fn place(&mut self, id: NodeId, bound: &BoundNode) -> Result<()> {
         let node = &self.program.nodes[id];
-        let (mut main, mut errors) = match &bound.work {
+        let (main, mut errors) = match &bound.work {
             Work::Reading(_) => (self.place_source(id, bound.learns), None),
             Work::Calling(calling) => {
                 let calls = self.start(id, Step::Rows, Intake::Paced(self.pace(id, calling.profile())));
@@ -65,11 +85,15 @@ impl Planner<'_> {
             }
             Work::Gathering(gathering) => self.place_gathering(id, gathering.reduces(), bound.learns),
             Work::Buffering(_) => (self.start(id, Step::Rows, Intake::Gather), None),
-            Work::RowWise(_) | Work::Writing(_) | Work::Ruling(_) | Work::Steering => {
+            Work::Ruling(ruling) => (self.place_ruling(id, ruling.counts_rows()), None),
+            Work::Steering => self.place_loop(id)?,
+            Work::RowWise(_) | Work::Writing(_) => {
                 (self.fuse(id).unwrap_or_else(|| self.start(id, Step::Rows, Intake::Parts)), None)
             }
         };
-        if matches!(bound.work, Work::Writing(_)) && self.program.preview.is_none() {
+        if matches!(bound.work, Work::Writing(_)) && self.program.feeders(id).len() > 1 {
+            self.feed(id, id, &main);
+        } else if matches!(bound.work, Work::Writing(_)) && self.program.preview.is_none() {
             let staged = self.stream(main.stage, id, Content::Staged);
             self.add(id, Step::Publish, Intake::Gather, vec![staged], &main.learned);
         }
@@ -81,18 +105,21 @@ impl Planner<'_> {
         for index in 0..node.ports.len() {
             self.homes.insert(PortRef { node: id, port: Port::Data(index) }, main.clone());
         }
-        let notify = PortRef { node: id, port: Port::Notify };
+        self.learned.insert(id, main.learned);
+        Ok(())
+    }
+
+    fn place_notice(&mut self, id: NodeId) {
+        let (name, notify) = (&self.program.nodes[id].name, PortRef { node: id, port: Port::Notify });
         if self.program.is_read(notify) {
-            let stage = bare_stage(Step::Notify, Intake::NodeEnd(node.name.clone()));
-            self.stages.push(Stage { nodes: vec![node.name.clone()], aftermath: true, ..stage });
-            (main.stage, main.learned) = (self.stages.len() - 1, BTreeSet::new());
-            self.homes.insert(notify, main);
+            let stage = bare_stage(Step::Notify, Intake::NodeEnd(name.clone()));
+            self.stages.push(Stage { nodes: vec![name.clone()], aftermath: true, ..stage });
+            self.homes.insert(notify, Home { stage: self.stages.len() - 1, learned: BTreeSet::new() });
         }
     }
 
     fn place_source(&mut self, id: NodeId, learns: bool) -> Home {
-        let mut learned = BTreeSet::new();
-        let split = self.start(id, Step::Split, Intake::Chain).stage;
+        let Home { stage: split, mut learned } = self.start(id, Step::Split, Intake::Chain);
         let slices = self.stream(split, id, Content::Slices);
         if learns {
             let survey = self.add(id, Step::Survey, Intake::Parts, vec![slices], &learned);
@@ -173,10 +200,13 @@ impl Planner<'_> {
     /// The node's first stage, which reads its inputs and waits for its `after`.
     fn start(&mut self, id: NodeId, step: Step, intake: Intake) -> Home {
         let node = &self.program.nodes[id];
-        let learned = node.reads().flat_map(|port| self.homes[&port].learned.clone()).collect();
+        let (read, waits) =
+            (node.reads().chain(node.body.reads.iter().copied()), node.after.iter().chain(&node.body.awaits));
+        let mut learned: BTreeSet<StreamId> = read.flat_map(|port| self.homes[&port].learned.clone()).collect();
+        learned.extend(waits.clone().filter_map(|earlier| self.learned.get(earlier)).flatten());
         let inputs = node.inputs.iter().map(|input| self.port_stream(*input)).collect();
         let stage = self.add(id, step, intake, inputs, &learned);
-        let awaited = node.after.iter().filter_map(|earlier| self.own[*earlier].last());
+        let awaited = waits.flat_map(|earlier| self.own[*earlier].iter().chain(&self.awaited[*earlier]));
         self.stages[stage].after.extend(awaited);
         Home { stage, learned }
     }
@@ -206,9 +236,10 @@ impl Planner<'_> {
         let node = &self.program.nodes[id];
         let carries_main_rows = match &content {
             Content::Port(port) => matches!(node.port(port), Some(Port::Data(_))),
-            other => matches!(other, Content::Unsettled | Content::Staged),
+            Content::Yield(port) => port != ERROR_PORT,
+            other => matches!(other, Content::Unsettled | Content::Staged | Content::Deliveries),
         };
-        let fails_with_row = carries_main_rows && node.on_failure == OnFailure::DivertThenFail;
+        let fails_with_row = carries_main_rows && self.program.planned_failure(id) == OnFailure::DivertThenFail;
         let wanted = Output { node: node.name.clone(), content, fails_with_row };
         let outputs = &mut self.stages[stage].outputs;
         let output = outputs.iter().position(|output| *output == wanted).unwrap_or_else(|| {
@@ -235,17 +266,17 @@ impl Planner<'_> {
         for stage in 0..self.stages.len() {
             self.stages[stage].fingerprint = self.fingerprint(&self.stages[stage]);
         }
-        let nodes = self.program.nodes.iter().zip(self.own).zip(self.identities);
-        let nodes = nodes.map(|((node, stages), identity)| NodePlan {
+        let nodes = self.program.nodes.iter().enumerate().zip(self.own).zip(self.identities);
+        let nodes = nodes.map(|(((id, node), stages), identity)| NodePlan {
             name: node.name.clone(),
             kind: node.kind.clone(),
             stages,
-            on_failure: node.on_failure,
+            on_failure: self.program.planned_failure(id),
             max_failed: node.max_failed,
             content: identity.content,
             writes: identity.writes,
-            within: None,
-            most_log_lines: node.node.as_ref().map_or(0, |node| node.most_log_lines()),
+            within: node.within.map(|within| self.program.nodes[within].name.clone()),
+            most_log_lines: node.most_log_lines(),
         });
         Graph { stages: self.stages, nodes: nodes.collect() }
     }
@@ -267,10 +298,10 @@ impl Planner<'_> {
         // What a node waits for may have made the file that it reads.
         let awaited = stage.after.iter().filter(|earlier| *step == Step::Split && **earlier != PREPARE);
         parts.extend(awaited.map(|earlier| self.stages[*earlier].fingerprint.to_string()));
-        for (node, identity) in self.program.nodes.iter().zip(&self.identities) {
+        for ((id, node), identity) in self.program.nodes.iter().enumerate().zip(&self.identities) {
             if stage.nodes.contains(&node.name) {
                 // A finished task of a node that stops at a failure has none to try again.
-                let retries = history.retries.get(&node.name).filter(|_| node.on_failure != OnFailure::Stop);
+                let retries = history.retries.get(&node.name).filter(|_| !self.program.stops_at_failure(id));
                 parts.push(format!(
                     "{:?} {} {:?} {:?} {retries:?}",
                     node.name, node.settings, node.on_failure, identity.content

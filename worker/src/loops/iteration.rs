@@ -1,0 +1,276 @@
+//! One iteration: the body's nodes, one after another, each on all of its input.
+
+use rowcrew_contract::graph::OnFailure;
+use rowcrew_contract::ids::Digest;
+use rowcrew_contract::run::{Counts, NodeEnd};
+use rowcrew_contract::{Error, Result};
+use rowcrew_plan::{NodeId, Port, PortRef};
+use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, position, union};
+
+use super::drive::Round;
+use super::runner::{Break, Runner};
+use super::work::{Ran, Task};
+use crate::rule::first_row;
+use crate::steps::notice;
+
+pub(super) struct Iteration<'a> {
+    owner: NodeId,
+    outer: Option<&'a Iteration<'a>>,
+    item: Chunk,
+    /// What the positions of its calls continue in the journal.
+    path: Vec<u8>,
+    salt: Digest,
+    locals: Locals,
+    ends: Vec<Ended>,
+    failure: Option<Error>,
+    /// After a failure that stops it, only what follows from `notify` ports runs.
+    is_stopped: bool,
+}
+
+struct Ended {
+    id: NodeId,
+    end: End,
+    follows_notices: bool,
+}
+
+enum End {
+    Ran(Box<Ran>),
+    /// Its failed rows have left by `error`, and its other ports give nothing.
+    Diverted(Box<Ran>),
+    Skipped,
+    Halted(Counts),
+}
+
+#[expect(clippy::large_enum_variant, reason = "it is matched at once")]
+enum Flow {
+    Rows(Chunk),
+    Skipped,
+    Halted,
+}
+
+impl Iteration<'_> {
+    pub fn path(&self) -> &[u8] {
+        &self.path
+    }
+
+    fn ended(&self, id: NodeId) -> Option<&Ended> {
+        self.ends.iter().rfind(|ended| ended.id == id).or_else(|| self.outer?.ended(id))
+    }
+
+    fn item(&self, owner: NodeId) -> Option<&Chunk> {
+        if self.owner == owner { Some(&self.item) } else { self.outer?.item(owner) }
+    }
+}
+
+impl Runner {
+    /// Gives the rows of the body's output, unless it has none or that was skipped.
+    pub async fn iterate(&self, round: Round<'_>, index: u64, item: &Chunk) -> Result<Option<Chunk>, Break> {
+        let node = &self.program().nodes[round.id];
+        let mut path = Vec::with_capacity(16);
+        path.extend_from_slice(round.outer.map_or(&[], Iteration::path));
+        path.extend_from_slice(item.positions.get(0));
+        position::push_iteration(&mut path);
+        let variable = node.port_name(Port::Item).into();
+        let (kind, values) = (FrameKind::Item { variable, index }, first_row(item).columns);
+        let mut iteration = Iteration {
+            owner: round.id,
+            outer: round.outer,
+            item: self.renumbered(item.clone()),
+            salt: Digest::of(&path),
+            path,
+            locals: round.locals.with(Frame { owner: round.id, kind, schema: item.schema.clone(), values }),
+            ends: Vec::with_capacity(node.body.nodes.len()),
+            failure: None,
+            is_stopped: false,
+        };
+        for &id in &node.body.nodes {
+            self.step(&mut iteration, id).await?;
+        }
+        match (iteration.failure.take(), node.body.output.map(|output| self.flow(&iteration, output))) {
+            (Some(failure), _) => Err(Break::Failed(failure)),
+            (None, Some(Flow::Rows(rows))) => Ok(Some(rows)),
+            (None, _) => Ok(None),
+        }
+    }
+
+    /// Names the node, and the row that began the outermost iteration.
+    pub fn placed(&self, id: NodeId, path: &[u8], error: Error) -> Error {
+        let mut error = error.in_node(&self.program().nodes[id].name);
+        error.row.get_or_insert_with(|| self.program().row_number(id, path, None));
+        error
+    }
+
+    /// It breaks only where the run is stopping.
+    async fn step(&self, iteration: &mut Iteration<'_>, id: NodeId) -> Result<(), Break> {
+        let node = &self.program().nodes[id];
+        let is_notice = |input: &PortRef| {
+            input.port == Port::Notify || iteration.ended(input.node).is_some_and(|ended| ended.follows_notices)
+        };
+        let follows_notices = !node.inputs.is_empty() && node.inputs.iter().all(is_notice);
+        let end = match iteration.is_stopped && !follows_notices {
+            true => Ok(End::Halted(Counts::default())),
+            false => self.run(iteration, id).await,
+        };
+        let (end, failure) = match end {
+            Ok(End::Ran(ran)) => self.account_for(iteration, id, ran),
+            Ok(other) => (other, None),
+            Err(Break::Stopped) => return Err(Break::Stopped),
+            Err(Break::Failed(error)) if Self::stops_the_run(&error) => {
+                self.running.halt(None, self.placed(id, &iteration.path, error));
+                return Err(Break::Stopped);
+            }
+            Err(Break::Failed(error)) => (End::Halted(Counts::default()), Some(error)),
+        };
+        if let Some(error) = failure {
+            iteration.is_stopped |= matches!(end, End::Halted(_));
+            iteration.failure = iteration.failure.take().or_else(|| Some(self.placed(id, &iteration.path, error)));
+        }
+        iteration.ends.push(Ended { id, end, follows_notices });
+        Ok(())
+    }
+
+    async fn run(&self, iteration: &Iteration<'_>, id: NodeId) -> Result<End, Break> {
+        let node = &self.program().nodes[id];
+        for &earlier in &node.after {
+            match iteration.ended(earlier).map(|ended| &ended.end) {
+                Some(End::Halted(_) | End::Diverted(_)) => return Ok(End::Halted(Counts::default())),
+                Some(End::Skipped) => return Ok(End::Skipped),
+                None if self.running.binding.standing(earlier).is_skipped => return Ok(End::Skipped),
+                _ => {}
+            }
+        }
+        let side = node.side.map(|side| self.rows(iteration, side));
+        let (input, side) = match (self.input(iteration, id)?, side) {
+            (Flow::Halted, _) | (_, Some(None)) => return Ok(End::Halted(Counts::default())),
+            (Flow::Skipped, _) => return Ok(End::Skipped),
+            (Flow::Rows(input), side) => (input, side.flatten()),
+        };
+        let (locals, Iteration { path, salt, .. }) = (&self.locals(iteration, id), iteration);
+        let (input, side, on_failure) = (&input, side.as_ref(), node.on_failure);
+        let task = Task {
+            id,
+            on_failure,
+            input,
+            side,
+            locals,
+            settings: &[],
+            path,
+            salt: *salt,
+            keyed: None,
+            shared_ends: None,
+        };
+        let ran = match &node.call {
+            Some(call) => self.node_call(call, task).await?,
+            None if node.as_loop().is_some() => Box::pin(self.inner_loop(iteration, task)).await?,
+            None => self.work(task).await?,
+        };
+        Ok(End::Ran(Box::new(ran)))
+    }
+
+    /// Also gives the failure that is to fail the iteration.
+    fn account_for(&self, iteration: &Iteration, id: NodeId, mut ran: Box<Ran>) -> (End, Option<Error>) {
+        let (program, path, mut account) = (self.program(), &iteration.path, self.account.borrow_mut());
+        let (node, outcome) = (&program.nodes[id], &mut ran.outcome);
+        // An inner Loop has accounted for each of its iterations.
+        if node.as_loop().is_none() {
+            account.count(id, outcome.counts);
+            for failure in outcome.failures.iter().filter(|_| node.on_failure != OnFailure::Stop) {
+                account.fail(id, path, || self.placed(id, path, failure.error.clone()));
+            }
+        }
+        outcome.warnings.drain(..).for_each(|warning| account.warn(warning.in_node(&node.name)));
+        outcome.log.drain(..).for_each(|line| account.log(id, path, || line));
+        if let (Some(has_records), Some(main)) = (ran.has_records, outcome.ports.first_mut()) {
+            account.see(PortRef::main(id), &main.schema, has_records);
+            main.schema = main.schema.lenient();
+        }
+        let failure = outcome.failures.first().map(|failure| failure.error.clone());
+        match (failure, node.on_failure) {
+            (failure @ Some(_), OnFailure::Stop) => (End::Halted(outcome.counts), failure),
+            (failure @ Some(_), OnFailure::DivertThenFail) => (End::Diverted(ran), failure),
+            _ => (End::Ran(ran), None),
+        }
+    }
+
+    fn input(&self, iteration: &Iteration, id: NodeId) -> Result<Flow> {
+        let node = &self.program().nodes[id];
+        let inputs = match node.inputs[..] {
+            [] => return Ok(Flow::Rows(Chunk::empty(Default::default()))),
+            [only] => return Ok(self.flow(iteration, only)),
+            ref inputs => inputs,
+        };
+        if inputs.iter().all(|input| matches!(self.flow(iteration, *input), Flow::Skipped)) {
+            return Ok(Flow::Skipped);
+        }
+        let Some(arms) = inputs.iter().map(|input| self.rows(iteration, *input)).collect::<Option<Vec<_>>>() else {
+            return Ok(Flow::Halted);
+        };
+        let (schema, warnings) =
+            self.running.job.forms.union(id, arms.iter().map(|rows| rows.schema.clone()).collect())?;
+        self.account.borrow_mut().warn_of_binding(&node.name, &warnings);
+        let arms = arms.iter().enumerate().filter(|(_, rows)| !rows.is_empty());
+        let arms = arms
+            .map(|(arm, rows)| Ok(Chunk { positions: rows.positions.in_arm(arm), ..union::conform(rows, &schema)? }));
+        Chunk::concat(&schema, arms.collect::<Result<_>>()?).map(Flow::Rows)
+    }
+
+    /// A skipped port reads as empty.
+    fn rows(&self, iteration: &Iteration, port: PortRef) -> Option<Chunk> {
+        match self.flow(iteration, port) {
+            Flow::Rows(rows) => Some(rows),
+            Flow::Skipped => Some(self.no_rows(port)),
+            Flow::Halted => None,
+        }
+    }
+
+    fn no_rows(&self, port: PortRef) -> Chunk {
+        Chunk::empty(self.running.binding.schema(port).settled())
+    }
+
+    fn flow(&self, iteration: &Iteration, port: PortRef) -> Flow {
+        let given = |rows: Option<&Chunk>| rows.cloned().map_or(Flow::Skipped, Flow::Rows);
+        if port.port == Port::Item {
+            return given(iteration.item(port.node));
+        }
+        let Some(Ended { end, .. }) = iteration.ended(port.node) else {
+            return given(self.outer.get(&port).map(|rows| &**rows).filter(|_| !self.running.binding.is_skipped(port)));
+        };
+        match (port.port, end) {
+            (Port::Notify, end) => Flow::Rows(notice(&self.program().nodes[port.node], &told(end, iteration), 0)),
+            (Port::Error, End::Ran(ran) | End::Diverted(ran)) => {
+                Flow::Rows(ran.outcome.errors.clone().unwrap_or_else(|| self.no_rows(port)))
+            }
+            (Port::Data(index), End::Ran(ran)) => {
+                given(ran.outcome.ports.get(index).filter(|_| ran.taken.is_none_or(|taken| taken == index)))
+            }
+            (_, End::Skipped) => Flow::Skipped,
+            _ => Flow::Halted,
+        }
+    }
+
+    /// A later Variable hides an earlier one, unless it was skipped.
+    fn locals(&self, iteration: &Iteration, id: NodeId) -> Locals {
+        let (binding, mut locals, mut set) = (&self.running.binding, iteration.locals.clone(), Vec::new());
+        for &ruler in &binding.standing(id).rulers {
+            match iteration.ended(ruler).map(|ended| &ended.end) {
+                Some(End::Ran(ran) | End::Diverted(ran)) if let Some(frame) = &ran.variables => set.push(frame),
+                _ => {
+                    let unset = binding.blank_variables(ruler);
+                    locals = locals.with(Frame { schema: unset.schema.settled(), ..unset });
+                }
+            }
+        }
+        set.into_iter().fold(locals, |locals, frame| locals.with(frame.clone()))
+    }
+}
+
+fn told(end: &End, iteration: &Iteration) -> NodeEnd {
+    let (succeeded, counts) = match end {
+        End::Ran(ran) => (true, ran.outcome.counts),
+        End::Diverted(ran) => (false, ran.outcome.counts),
+        End::Skipped => (true, Counts::default()),
+        End::Halted(counts) => (false, *counts),
+    };
+    let message = iteration.failure.as_ref().filter(|_| !succeeded).map(|error| format!("{}: {error}", error.code));
+    NodeEnd { succeeded, skipped: matches!(end, End::Skipped), counts, message }
+}

@@ -73,7 +73,8 @@ impl Driver {
         pulse.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut log = self.opening_lines();
         let mut events = vec![Event::Workers(self.coordinator.ports.queue.workers().await?)];
-        let (mut is_cancelled, mut is_pulse) = (false, false);
+        // The first commit holds the nodes, by which a later driver knows that the opening lines are logged.
+        let (mut is_cancelled, mut is_pulse) = (false, true);
         loop {
             let mut effects = self.scheduler.handle(began.elapsed(), events.drain(..));
             let said = |(node, level, message)| LogLine { node: Some(node), ..line(level, message) };

@@ -24,6 +24,8 @@ fn a_restart_of_rabbitmq_only_pauses_a_run() {
     let mut broker = FRAIL.lock();
     let cluster = Cluster::on(&broker.url(), &Redis::shared().url()).started(1);
     let (job, running) = stuck(&cluster, "");
+    // RabbitMQ 4.2 elects no leader for a queue that it made within the last second before it was killed.
+    std::thread::sleep(AMPLE);
     broker.kill();
     job.api.release();
     wait_until_unready(&cluster.coordinators[0], "the queue does not answer");

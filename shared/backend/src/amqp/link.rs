@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use lapin::protocol::{AMQPErrorKind, AMQPHardError, AMQPSoftError};
@@ -24,11 +26,12 @@ pub struct Link {
     name: String,
     outage: Duration,
     connection: Mutex<Option<Connection>>,
+    is_away: AtomicBool,
 }
 
 impl Link {
     pub fn new(uri: AMQPUri, name: String, outage: Duration) -> Self {
-        Self { uri, name, outage, connection: Mutex::default() }
+        Self { uri, name, outage, connection: Mutex::default(), is_away: false.into() }
     }
 
     /// A new channel. It closes when its last clone is dropped.
@@ -51,11 +54,17 @@ impl Link {
         let mut last = None;
         while Instant::now() < deadline {
             match timeout_at(deadline, work()).await {
-                Ok(Ok(done)) => return Ok(done),
+                Ok(Ok(done)) => {
+                    if self.is_away.swap(false, Relaxed) {
+                        tracing::info!("RabbitMQ at {} is back", self.address());
+                    }
+                    return Ok(done);
+                }
                 Ok(Err(error)) => {
-                    if last.replace(error.clone()).is_none() {
+                    if !self.is_away.swap(true, Relaxed) {
                         tracing::warn!(%error, "waiting for RabbitMQ at {}", self.address());
                     }
+                    last = Some(error);
                 }
                 Err(_) => break,
             }

@@ -59,7 +59,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         Step::Unite => loops::unite(&running),
         Step::Conform => loops::conform(&running),
         Step::Deliver => deliveries::deliver(&running),
-        Step::Iterate => Err(misplanned()),
+        Step::Iterate | Step::Outcome => Err(misplanned()),
     })
     .await
 }

@@ -31,7 +31,7 @@ impl Scheduler {
     }
 
     fn tell_run_end(&mut self, failure: Option<String>) -> bool {
-        let end = NodeEnd { succeeded: failure.is_none(), counts: Counts::default(), message: failure };
+        let end = NodeEnd { succeeded: failure.is_none(), skipped: false, counts: Counts::default(), message: failure };
         let stages = self.graph.stages.iter().zip(&mut self.stages);
         let untold = stages.filter(|(stage, state)| stage.intake == Intake::RunEnd && state.node_end.is_none());
         untold.map(|(_, state)| state.node_end = Some(end.clone())).count() > 0

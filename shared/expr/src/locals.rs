@@ -62,10 +62,15 @@ pub fn variable(written: &str, parameters: &Parameters) -> Result<(Origin, Type)
         return Ok(read(frame, at, parameters));
     }
     let frames = parameters.locals.frames().filter(|frame| frame.kind == FrameKind::Variables);
-    let known: Vec<String> = frames.flat_map(|frame| frame.schema.names()).map(|name| [VARIABLES, name].concat()).collect();
+    let known: Vec<String> =
+        frames.flat_map(|frame| frame.schema.names()).map(|name| [VARIABLES, name].concat()).collect();
     let mut error = Error::unknown(Code::UnknownVariable, "variable", written, known.iter().map(String::as_str));
     error.cause = format!("nothing upstream sets the variable `{written}`");
-    Err(if known.is_empty() { error.mend("set it in a `variable` node that this one reads, or names in `after`") } else { error })
+    Err(if known.is_empty() {
+        error.mend("set it in a `variable` node that this one reads, or names in `after`")
+    } else {
+        error
+    })
 }
 
 pub fn row_count(parameters: &Parameters) -> Result<Origin> {
@@ -78,7 +83,8 @@ pub fn row_count(parameters: &Parameters) -> Result<Origin> {
 
 pub fn loop_index(parameters: &Parameters) -> Result<(Origin, Type)> {
     let outside = || Error::new(Code::UnknownVariable, "there is no `loop.index` outside a loop");
-    let (item, ..) = items(parameters).next().ok_or_else(|| outside().mend("number rows with a window's `row_number`"))?;
+    let (item, ..) =
+        items(parameters).next().ok_or_else(|| outside().mend("number rows with a window's `row_number`"))?;
     parameters.uses.note(|| Use::Local(item.owner, usize::MAX));
     Ok((Origin::LoopIndex, Type::Integer))
 }

@@ -5,8 +5,8 @@ use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{Chunk, Parameters, Schema};
 
-use crate::{Scope, locals};
 use crate::reference::{Namespace, Reference};
+use crate::{Scope, locals};
 
 #[derive(Debug, Clone)]
 pub struct Template {
@@ -68,7 +68,9 @@ impl Template {
             for part in &self.parts {
                 match part {
                     TemplatePart::Text(plain) => text.push_str(plain),
-                    TemplatePart::Reference(_) => writers.by_ref().take(1).for_each(|value| value.write(row, &mut text)),
+                    TemplatePart::Reference(_) => {
+                        writers.by_ref().take(1).for_each(|value| value.write(row, &mut text))
+                    }
                     TemplatePart::Secret(name) => return Err(misplaced_secret(name)),
                 }
             }
@@ -78,7 +80,9 @@ impl Template {
     }
 
     pub fn references(&self) -> impl Iterator<Item = &Reference> {
-        self.parts.iter().filter_map(|part| if let TemplatePart::Reference(reference) = part { Some(reference) } else { None })
+        self.parts
+            .iter()
+            .filter_map(|part| if let TemplatePart::Reference(reference) = part { Some(reference) } else { None })
     }
 
     pub fn parts(&self) -> &[TemplatePart] {

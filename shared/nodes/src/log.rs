@@ -77,9 +77,12 @@ impl RowWise for Lines {
     fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output> {
         let first = input.slice(0, self.most.min(input.len() as u64) as usize);
         let lines: Vec<String> = match &self.template {
-            Some(template) => template.render(&first, &context.parameters)?.iter().flatten().map(String::from).collect(),
+            Some(template) => {
+                template.render(&first, &context.parameters)?.iter().flatten().map(String::from).collect()
+            }
             None => {
-                let (writer, mut lines) = (RowWriter::new(&first.schema, &first.columns), vec![String::new(); first.len()]);
+                let (writer, mut lines) =
+                    (RowWriter::new(&first.schema, &first.columns), vec![String::new(); first.len()]);
                 lines.iter_mut().enumerate().for_each(|(row, line)| writer.write(row, line));
                 lines
             }

@@ -118,7 +118,10 @@ impl Over {
         let mut failures = failures.into_iter().peekable();
         let (mut elements, mut errors, mut parents) = (StringBuilder::new(), Vec::new(), Vec::new());
         for row in 0..rows.len() {
-            let list = values.as_string_opt::<i32>().filter(|lists| lists.is_valid(row)).map_or("[]", |lists| lists.value(row));
+            let list = values
+                .as_string_opt::<i32>()
+                .filter(|lists| lists.is_valid(row))
+                .map_or("[]", |lists| lists.value(row));
             let failure = failures.next_if(|failure| failure.row == row);
             match failure.map_or_else(|| elements_of(list), |failure| Err(failure.error)) {
                 Ok(list) => {
@@ -153,7 +156,8 @@ impl Over {
             for (name, value) in json::fields(element).unwrap_or_else(|| vec![("value".into(), element)]) {
                 let column = surveyor.column(&name, None)?;
                 surveyor.see(column, Cell::Json(value));
-                cells.entry(name.into_owned()).or_insert_with(|| vec![Cell::Null; elements.len()])[row] = Cell::Json(value);
+                cells.entry(name.into_owned()).or_insert_with(|| vec![Cell::Null; elements.len()])[row] =
+                    Cell::Json(value);
             }
             surveyor.end_record();
         }

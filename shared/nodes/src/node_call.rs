@@ -77,13 +77,16 @@ impl Node for NodeCall {
 
     /// Checks its own settings. Its output follows from its target.
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
-        let refusal = |cause, mend| Error::new(Code::InvalidSetting, cause).mend(mend).under("ttl_hours").under("cache");
+        let refusal =
+            |cause, mend| Error::new(Code::InvalidSetting, cause).mend(mend).under("ttl_hours").under("cache");
         match &self.cache {
             Some(CallCache { ttl_hours: Some(hours), .. }) if *hours <= 0.0 => {
                 context.problems.push(refusal("`ttl_hours` is not above 0", "raise it, or remove `persist`"));
             }
             Some(CallCache { ttl_hours: Some(_), persist: false, .. }) => {
-                context.warnings.push(refusal("`ttl_hours` has no effect, as results last for the run", "add `persist: true`"));
+                context
+                    .warnings
+                    .push(refusal("`ttl_hours` has no effect, as results last for the run", "add `persist: true`"));
             }
             _ => {}
         }

@@ -69,7 +69,12 @@ impl Pipeline {
         let params = params.into_iter().map(|(name, section)| param(name, &section, &mut problems)).collect();
         let connections = sections(&root, "connections", "connection", &mut problems);
         let nodes = sections(&root, "nodes", "node", &mut problems);
-        problems.extend(nodes.keys().filter(|name| name.contains('.')).map(|name| dotted(name).in_node(name).under(name).under("nodes")));
+        problems.extend(
+            nodes
+                .keys()
+                .filter(|name| name.contains('.'))
+                .map(|name| dotted(name).in_node(name).under(name).under("nodes")),
+        );
         let is_empty = root.get("nodes").is_none_or(|nodes| nodes.entries().is_some_and(IndexMap::is_empty));
         let misspells_nodes = |error: &Error| {
             error.code == Code::UnknownKey && matches!(&error.setting[..], [key] if nearest(key, &["nodes"]).is_some())

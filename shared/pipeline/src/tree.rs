@@ -132,7 +132,9 @@ impl Value {
             Literal::Text(text) => Self::Text(text.as_str().into()),
             Literal::List(items) => Self::List(Arc::new(items.iter().map(tree).collect())),
             Literal::Map(fields) => {
-                let entries = fields.iter().map(|(key, value)| (key.as_str().into(), Entry { key_bytes: 0..0, tree: tree(value) }));
+                let entries = fields
+                    .iter()
+                    .map(|(key, value)| (key.as_str().into(), Entry { key_bytes: 0..0, tree: tree(value) }));
                 Self::Map(Arc::new(entries.collect()))
             }
         }

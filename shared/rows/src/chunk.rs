@@ -91,7 +91,8 @@ impl Chunk {
     pub fn encode(&self) -> Result<Bytes> {
         let positions: ArrayRef = Arc::new(self.positions.paths.clone());
         let links = self.positions.links.clone().map(|links| Arc::new(links) as ArrayRef);
-        let columns: Vec<ArrayRef> = std::iter::once(positions).chain(links).chain(self.columns.iter().cloned()).collect();
+        let columns: Vec<ArrayRef> =
+            std::iter::once(positions).chain(links).chain(self.columns.iter().cloned()).collect();
         let fields: Vec<Field> =
             columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
         let version = std::collections::HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_string())]);
@@ -120,7 +121,11 @@ impl Chunk {
         if !planned.eq(columns.iter().map(|column| column.data_type().clone())) {
             return Err(corrupt(&"its columns are not the planned ones"));
         }
-        Ok(Self { schema: schema.clone(), columns: columns.to_vec(), positions: Positions { paths: positions.clone(), links } })
+        Ok(Self {
+            schema: schema.clone(),
+            columns: columns.to_vec(),
+            positions: Positions { paths: positions.clone(), links },
+        })
     }
 }
 

@@ -28,7 +28,10 @@ pub struct Frame {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FrameKind {
-    Item { variable: Arc<str>, index: u64 },
+    Item {
+        variable: Arc<str>,
+        index: u64,
+    },
     Variables,
     /// They are read like columns, and hide those of the same name.
     Bindings,

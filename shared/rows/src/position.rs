@@ -105,7 +105,8 @@ impl Positions {
     }
 
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
-        let take = |all: &BinaryArray| Ok(arrow::compute::take(all, rows, None).map_err(arrow_error)?.as_binary().clone());
+        let take =
+            |all: &BinaryArray| Ok(arrow::compute::take(all, rows, None).map_err(arrow_error)?.as_binary().clone());
         Ok(Self { paths: take(&self.paths)?, links: self.links.as_ref().map(take).transpose()? })
     }
 
@@ -115,7 +116,8 @@ impl Positions {
 
     pub(crate) fn concat(all: &[&Self]) -> Result<Self> {
         let paths: Vec<&dyn Array> = all.iter().map(|positions| &positions.paths as &dyn Array).collect();
-        let joined = Self { paths: arrow::compute::concat(&paths).map_err(arrow_error)?.as_binary().clone(), links: None };
+        let joined =
+            Self { paths: arrow::compute::concat(&paths).map_err(arrow_error)?.as_binary().clone(), links: None };
         let links = all.iter().flat_map(|positions| (0..positions.len()).map(|row| positions.link(row)));
         Ok(if all.iter().any(|positions| positions.has_links()) { joined.with_links(links) } else { joined })
     }

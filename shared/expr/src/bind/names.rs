@@ -8,10 +8,10 @@ use rowcrew_rows::json::{JsonPath, Step};
 use sqlparser::ast::{AccessExpr, Expr, Ident, Subscript};
 
 use super::{Binder, span_of, unsupported};
-use crate::{Scope, locals};
 use crate::reference::{Namespace, Origin, type_inside};
 use crate::syntax::bytes;
 use crate::term::{Op, Term, balanced, covering, union};
+use crate::{Scope, locals};
 
 /// Reads a column or a parameter.
 pub fn read(space: Namespace, name: &str, span: Range<usize>, scope: &Scope) -> Result<Term> {

@@ -63,7 +63,9 @@ fn one_row() -> Chunk {
 fn parameters() -> Parameters {
     let json = Scalar { ty: Type::Json, ..Scalar::text(r#"{"size":5}"#) };
     Parameters {
-        params: std::sync::Arc::new([("api".to_owned(), Scalar::text("http://x/${id}")), ("page".to_owned(), json)].into()),
+        params: std::sync::Arc::new(
+            [("api".to_owned(), Scalar::text("http://x/${id}")), ("page".to_owned(), json)].into(),
+        ),
         sys: std::sync::Arc::new([("execution.id".to_owned(), Scalar::text("run-1"))].into()),
         now: 1_706_693_400_000_000,
         ..Parameters::default()

@@ -47,7 +47,6 @@ impl Calls {
             policy: self.policy,
             rules: self.rules.clone(),
             parameters: context.parameters.clone(),
-            
         }))
     }
 }

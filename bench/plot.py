@@ -4,7 +4,7 @@ import math
 from html import escape
 
 WIDTH, HEIGHT = 640, 400
-LEFT, RIGHT, TOP, BOTTOM = 70, 600, 50, 345
+LEFT, RIGHT, TOP, BOTTOM = 70, 580, 50, 345
 FONT = 'font-family="sans-serif" font-size="13"'
 MEASURED, FAINT = "#1f6feb", "#8c959f"
 

@@ -166,3 +166,72 @@ cases:
           - { id: 1, name: price, value: 1.50 }
           - { id: 1, name: paid, value: true }
           - { id: 2, name: zip, value: "1" }
+
+  a group by in a loop covers one iteration, an empty one too:
+    pipeline:
+      nodes:
+        lists:
+          type: source
+          rows:
+            - { id: 1, mark: "-", list: [3, 1, 3] }
+            - { id: 2, mark: "+", list: [0] }
+            - { id: 3, mark: "+", list: [2, 5] }
+        each:
+          type: loop
+          from: lists
+          body:
+            parts: { type: loop, from: item, over: list, item_variable: part, body: { one: { type: fork, from: part } } }
+            some: { type: filter, from: parts, where: value > 0 }
+            sum:
+              type: compute
+              from: some
+              mode: group_by
+              aggregates: { id: item.id, kinds: COUNT(DISTINCT value), text: "STRING_AGG(value, item.mark)" }
+        out: { type: load, from: each, path: out.csv }
+    expect: { files: { out.csv: "id,kinds,text\n1,2,3-1-3\n2,0,\n3,2,2+5\n" } }
+
+  a pivot in a loop learns each iteration's columns:
+    pipeline:
+      nodes:
+        sales: { type: source, path: sales.csv }
+        each:
+          type: loop
+          from: sales
+          batch_size: 4
+          body:
+            it: { type: reshape, from: item, mode: pivot, keys: shop, pivot_column: month, value_column: units, aggregate: sum }
+        out: { type: load, from: each, path: out.csv }
+    files: *files
+    expect: { files: { out.csv: "shop,2,10,1\nb,4,2,\na,0,,\n,1,,\na,,5,\nb,,1,3\nc,,,0\n" } }
+
+  a node call can run a group by, with a binding:
+    pipeline:
+      nodes:
+        sales: { type: source, path: sales.csv }
+        sum: { type: compute, mode: group_by, aggregates: { first: shop_name, total: SUM(units) } }
+        each:
+          type: loop
+          from: sales
+          batch_size: 4
+          body: { call: { type: node_call, from: item, target: sum, bindings: { shop_name: shop } } }
+        out: { type: load, from: each, path: out.csv }
+    files: *files
+    expect: { files: { out.csv: "first,total\nb,7\na,9\n" } }
+
+  a pivot takes its keys from a table's primary key:
+    pipeline:
+      connections: { db: { type: sqlite, url: "sqlite:shop.db" } }
+      nodes:
+        once: { type: source, rows: [{ n: 1 }] }
+        make:
+          type: db_script
+          from: once
+          connection: db
+          script: |
+            CREATE TABLE sales (note text, shop text, month integer, units integer, PRIMARY KEY (shop, month));
+            INSERT INTO sales VALUES ('x', 'a', 1, 5), ('y', 'a', 2, 6), ('z', 'b', 2, 7);
+        sales: { type: source, connection: db, table: sales, after: make }
+        it: { type: reshape, from: sales, mode: pivot, primary_key: true, pivot_column: month, value_column: units }
+        out: { type: load, from: it, path: out.csv }
+    files: { shop.db: "" }
+    expect: { files: { out.csv: "shop,1,2\na,5,6\nb,,7\n" } }

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import warm_cache
 from measure import BENCH, CONCURRENCY, Job, Runner, WrongResultError, measure
 
 HEADER = ["Job", *Runner, "Result", "Target", "Met"]
@@ -20,6 +21,7 @@ ABSENT = "-"
 MOST_MEMORY_GROWTH = 1.5
 MOST_MEMORY_MIB = 256
 MOST_START_MS = 100
+LEAST_CACHE_RATE = 200_000
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,16 @@ def memory(setup: Setup) -> Row:
     return Row(title, {Runner.ROWCREW: f"{large:.0f} MiB against {small:.0f} MiB"}, target, verdict)
 
 
+def cache(setup: Setup) -> Row:
+    rows = setup.scaled(1_000_000)
+    title, target = f"A warm `cache` node, {rows:,} rows", f"at least {LEAST_CACHE_RATE:,}/s, on SQLite and on Redis"
+    if Runner.ROWCREW not in setup.programs:
+        return Row(title, {}, target, None)
+    rates = warm_cache.rates(rows, setup.programs[Runner.ROWCREW], setup.runs)
+    cell, lowest = ", ".join(f"{rate:,.0f}/s on {store}" for store, rate in rates.items()), min(rates.values())
+    return Row(title, {Runner.ROWCREW: cell}, target, (f"{lowest:,.0f}/s", lowest >= LEAST_CACHE_RATE))
+
+
 def start(setup: Setup) -> Row:
     took = {runner: cost.seconds * 1000 for runner, cost in measure(Job(3), setup.programs, setup.runs).items()}
     cells = {runner: f"{ms:.0f} ms" for runner, ms in took.items()}
@@ -83,6 +95,7 @@ JOBS: dict[str, Callable[[Setup], Row]] = {
     "slow": lambda setup: rate(setup, 8_000, "GET", latency_ms=20, least=0.95),
     "writes": lambda setup: rate(setup, 8_000, "POST", latency_ms=20, least=0.90),
     "memory": memory,
+    "cache": cache,
     "start": start,
 }
 

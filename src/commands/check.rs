@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rowcrew_contract::graph::{Intake, Stage, Step};
+use rowcrew_contract::graph::{Intake, Stage, Step, known_as};
 use rowcrew_contract::{Error, Result};
 use rowcrew_nodes::MAIN_PORT;
 use rowcrew_plan::{Checked, Findings, NodeId, Port, PortRef, Resumption};
@@ -41,7 +41,7 @@ impl Check {
         }
         let first = Resumption { generation: 1, ..Resumption::default() };
         let graph = rowcrew_plan::graph(&checked.program, &checked.binding, &first)?;
-        let nodes = checked.program.nodes.iter().enumerate();
+        let nodes = checked.program.nodes.iter().enumerate().filter(|(_, node)| known_as(&node.name) == node.name);
         let (connections, failures) = match self.connect {
             true => local.with_access(&order, |access| connect::probe(&checked.program.connections, access))?,
             false => Default::default(),
@@ -106,6 +106,7 @@ fn shape(schema: &Schema) -> Shape {
 fn stage_view(id: usize, stage: &Stage) -> StageView {
     let step = match (stage.step, &stage.intake) {
         (Step::Prepare, _) => "check files and secrets",
+        (Step::Cue, _) => "wait for its turn",
         (Step::Split, _) => "cut into slices",
         (Step::Survey, _) => "survey the values",
         (Step::CheckNames, _) => "check the first names",

@@ -2,13 +2,16 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "the helpers of tests fail as tests do")]
 
+mod cache;
 mod cases;
 mod cluster;
 mod commands;
+mod databases;
 mod faults;
 mod formats;
 mod grouping;
 mod limits;
+mod mail;
 mod ordering;
 mod promises;
 mod remote_files;

@@ -8,7 +8,7 @@ use rowcrew_contract::run::{Counts, Level};
 use rowcrew_contract::{Error, Result};
 use rowcrew_nodes::{Emitted, Gathered, Output, Parents, Read, Work};
 use rowcrew_plan::BoundNode;
-use rowcrew_rows::{Chunk, Positions, RowFailure, Schema};
+use rowcrew_rows::{Chunk, Positions, RowFailure, Schema, links};
 
 /// For the failed rows: their own columns, and any that follow `error_code` and `error_message`.
 pub(crate) type FailedColumns<'a> = &'a dyn Fn(&UInt32Array) -> Result<(Vec<ArrayRef>, Vec<ArrayRef>)>;
@@ -46,14 +46,14 @@ pub(crate) struct Outcome {
 }
 
 impl Applied<'_> {
-    /// The first `rows` of what was read.
-    pub fn of_read<T>(read: Read, first_row: u64, rows: usize, take: impl FnOnce(Applied) -> T) -> T {
-        let Read { columns, mut failures, failed_rows } = read;
+    /// As much of what was read as there are `positions` for.
+    pub fn of_read<T>(read: Read, positions: &Positions, take: impl FnOnce(Applied) -> T) -> T {
+        let (Read { columns, mut failures, failed_rows }, rows) = (read, positions.len());
         failures.retain(|failure| failure.row < rows);
         let first = |columns: &[ArrayRef], rows| columns.iter().map(|column| column.slice(0, rows)).collect();
         let ports = vec![Emitted { columns: first(&columns, rows), parents: Parents::Same }];
         take(Applied {
-            positions: &Positions::of_source(first_row, rows),
+            positions,
             output: Output { ports, failures, ..Output::default() },
             failed_columns: &|failed| Ok((first(&failed_rows, failed.len()), Vec::new())),
             phase: Phase::Whole,
@@ -115,6 +115,9 @@ impl Outcome {
         let Output { ports: emitted, mut failures, warnings, log, cache: (cache_hits, cache_misses), relinked } =
             output;
         let positions = relinked.as_ref().unwrap_or(positions);
+        let marked = (on_failure == OnFailure::PassOn && !failures.is_empty())
+            .then(|| links::mark_failed(positions, failures.iter().map(|failure| failure.row)));
+        let positions = marked.as_ref().unwrap_or(positions);
         // Rows before one that stops the run go on: a later node may fail an earlier row, as it would in a smaller chunk.
         let stops_at = failures.first().filter(|_| on_failure == OnFailure::Stop).map(|first| first.row);
         failures.truncate(stops_at.map_or(usize::MAX, |_| 1));

@@ -1,6 +1,7 @@
 //! What a preview run left to show.
 
 use bytes::Bytes;
+use rowcrew_contract::graph::known_as;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::Ports;
 use rowcrew_contract::{Error, Result};
@@ -43,8 +44,9 @@ pub async fn outcome(ports: &Ports, run: &RunKey) -> Result<Previewed> {
     let (foreseen, mut skipped) = (program.bind(&Learned::default()), Vec::new());
     for (id, node) in program.nodes.iter().enumerate().filter(|(id, _)| sampled.is_none_or(|(node, _)| node != *id)) {
         let write = foreseen.node(id)?.write().filter(|_| !node.is_idle && !binding.standing(id).is_skipped);
-        skipped.extend(write.map(|write| (node.name.clone(), write.to_owned())));
+        skipped.extend(write.map(|write| (known_as(&node.name).to_owned(), write.to_owned())));
     }
+    skipped.dedup();
     let survey = sampled.and_then(|(node, _)| learned.whole.get(&node));
     let columns = |survey: &Survey| -> Result<Vec<Column>> {
         survey

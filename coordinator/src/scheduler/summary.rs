@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rowcrew_contract::graph::{Intake, NodePlan, OnFailure, StreamId};
+use rowcrew_contract::graph::{Intake, NodePlan, OnFailure, StreamId, known_as};
 use rowcrew_contract::ids::{StageId, TaskId};
 use rowcrew_contract::run::{Counts, Level, NodeEnd, NodeProgress, NodeStatus, Run, Status};
 use rowcrew_contract::task::Halt;
@@ -84,6 +84,7 @@ impl Scheduler {
         let (stage, state) = (&self.graph.stages[task.stage], &self.stages[task.stage]);
         let node = error.node.clone().unwrap_or_default();
         let before = match stage.intake {
+            _ if known_as(&node) != node => None,
             Intake::Paced(_) if stage.nodes[0] == node => Some(task.start),
             _ => all_counted.then(|| state.rows_before.get(&node).copied().unwrap_or(0)),
         };
@@ -172,7 +173,10 @@ impl Scheduler {
         let first = (node.on_failure == OnFailure::PassOn).then(|| self.first_failure(&node.name)).flatten()?;
         let Counts { rows_in, rows_failed, .. } = self.counts(node);
         let cause = format!("{rows_failed} of {rows_in} rows failed, and were let through{}", for_example(&first));
-        let mend = format!("read `{}.error` to keep each with its cause", node.name);
+        let mend = match known_as(&node.name) == node.name {
+            true => format!("read `{}.error` to keep each with its cause", node.name),
+            false => "their values were not written back, so they will miss again".into(),
+        };
         Some(Error::new(Code::RowsFailed, cause).mend(mend).in_node(&node.name))
     }
 

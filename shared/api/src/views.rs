@@ -5,6 +5,7 @@ use std::ops::Range;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use rowcrew_contract::error::RowNumber;
+use rowcrew_contract::graph::known_as;
 use rowcrew_contract::run::{self, LogLine, NodeProgress, Run};
 use rowcrew_contract::{Code, Error};
 use schemars::JsonSchema;
@@ -223,6 +224,7 @@ impl From<&Run> for RunView {
             run::Status::Cancelled => RunStatus::Cancelled,
             run::Status::Killed => RunStatus::Killed,
         };
+        let shown = run.nodes.iter().filter(|(name, _)| known_as(name) == *name);
         Self {
             run_id: run.key.id.clone(),
             project: run.key.project.name.clone(),
@@ -235,7 +237,7 @@ impl From<&Run> for RunView {
             error: run.error.as_ref().map(Diagnostic::from),
             warnings: run.warnings.iter().map(Diagnostic::from).collect(),
             unknown: run.unknown.iter().map(Diagnostic::from).collect(),
-            nodes: run.nodes.iter().map(|(name, node)| (name.clone(), NodeView::of(node, status))).collect(),
+            nodes: shown.map(|(name, node)| (name.clone(), NodeView::of(node, status))).collect(),
             waits_for_a_worker: false,
         }
     }
@@ -260,7 +262,11 @@ impl NodeView {
 
 impl From<&Error> for Message {
     fn from(error: &Error) -> Self {
-        Self { code: error.code, node: error.node.clone(), message: error.to_string() }
+        Self {
+            code: error.code,
+            node: error.node.as_deref().map(|node| known_as(node).into()),
+            message: error.to_string(),
+        }
     }
 }
 
@@ -289,7 +295,12 @@ impl From<&Diagnostic> for Error {
 
 impl From<LogLine> for LogView {
     fn from(line: LogLine) -> Self {
-        Self { at: line.at, level: word(line.level), node: line.node, message: line.message }
+        Self {
+            at: line.at,
+            level: word(line.level),
+            node: line.node.map(|node| known_as(&node).into()),
+            message: line.message,
+        }
     }
 }
 

@@ -109,7 +109,7 @@ impl Error {
 
     /// The node and the row, as far as they are known.
     pub fn place(&self) -> Option<String> {
-        let node = self.node.as_ref()?;
+        let node = crate::graph::known_as(self.node.as_ref()?);
         Some(match &self.row {
             Some(row) => format!("node `{node}`, {row}"),
             None => format!("node `{node}`"),

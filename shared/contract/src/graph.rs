@@ -40,6 +40,8 @@ pub struct Stage {
 pub enum Step {
     /// Checks files and secrets before anything is spent.
     Prepare,
+    /// Makes the one row, with no columns, that sets off a node which makes a call and has no input.
+    Cue,
     /// Cuts a source into slices.
     Split,
     /// Surveys a slice's values.
@@ -140,6 +142,7 @@ pub struct Output {
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     Port(String),
+    Cue,
     Slices,
     Surveys,
     /// Surveys that name columns.
@@ -245,4 +248,12 @@ impl Graph {
     pub fn outwards<'a>(&'a self, node: &'a NodePlan) -> impl Iterator<Item = &'a NodePlan> {
         std::iter::successors(Some(node), |node| self.node(node.within.as_ref()?))
     }
+}
+
+/// What follows a cache's name in those of the hidden nodes that write back for it.
+pub const WRITE_BACK: &str = ".write_back";
+
+/// The name by which users know a node: a hidden one goes by that of the node that it works for.
+pub fn known_as(node: &str) -> &str {
+    node.split_once(WRITE_BACK).map_or(node, |(owner, _)| owner)
 }

@@ -12,15 +12,15 @@ use rowcrew_contract::error::RowNumber;
 use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::ids::{Digest, RunKey};
 use rowcrew_contract::ports::{Folder, Secrets};
-use rowcrew_contract::run::{Glance, Launch, Preview, Sample, Submission};
+use rowcrew_contract::run::{Glance, Launch, Preview, Sample, Submission, Watermarks};
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_nodes::{NOTIFY_PORT, Placing, RunContext};
 use rowcrew_pipeline::Pipeline;
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Parameters, Scalar, Type, position};
+use rowcrew_rows::{Extent, Parameters, Scalar, Type, position};
 
 use crate::node::outwards;
-use crate::{Findings, NodeId, Port, PortRef, ProgramNode, params, preview, wiring};
+use crate::{Findings, NodeId, Port, PortRef, ProgramNode, caching, params, preview, wiring};
 
 pub struct Program {
     pub name: String,
@@ -32,6 +32,7 @@ pub struct Program {
     pub(crate) run: RunKey,
     pub(crate) chunk_rows: Option<u64>,
     pub(crate) glances: BTreeMap<String, Glance>,
+    watermarks: Watermarks,
     pub connections: Connections,
     /// Covers the params' values and the limits, which any node may depend on.
     pub(crate) ambient: Digest,
@@ -89,7 +90,7 @@ impl Program {
         {
             nodes = preview::narrow(nodes, preview)?;
         }
-        Ok(Self {
+        let mut program = Self {
             ambient: ambient(&name, &parameters.params, &limits),
             name,
             exclusive: pipeline.exclusive,
@@ -99,9 +100,14 @@ impl Program {
             run: run.clone(),
             chunk_rows: submission.chunk_rows,
             glances: submission.glances.clone(),
+            watermarks: submission.watermarks.clone(),
             connections,
             parameters,
-        })
+        };
+        if findings.problems.is_empty() {
+            caching::arrange(&mut program, findings);
+        }
+        Ok(program)
     }
 
     pub fn id(&self, name: &str) -> Result<NodeId> {
@@ -120,6 +126,8 @@ impl Program {
         let name = &self.nodes[self.worker_id(node)].name;
         Arc::make_mut(&mut parameters.sys).insert("node.name".into(), Scalar::text(name));
         parameters.seed = Digest::of_all([&self.run.id, &self.nodes[node].name]);
+        let after = self.watermarks.get(name).cloned().map(Arc::new);
+        parameters.extent = Extent { after, most_rows: self.preview.as_ref().map(|preview| preview.rows) };
         parameters
     }
 

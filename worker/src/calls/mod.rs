@@ -19,9 +19,9 @@ use rowcrew_contract::graph::{Content, OnFailure};
 use rowcrew_contract::journal::Reply;
 use rowcrew_contract::task::{Finished, News};
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_nodes::{CallEnd, Caller, Calling, Output, RunContext, Work};
+use rowcrew_nodes::{CallEnd, CallProfile, Caller, Calling, Output, RunContext, Work};
 use rowcrew_plan::BoundNode;
-use rowcrew_rows::{Chunk, Schema, Survey};
+use rowcrew_rows::{Chunk, Schema, Survey, links};
 
 pub(crate) use self::line::{Keyed, Line, Route};
 pub(crate) use self::sharing::{FIRST_WAIT, LONGEST_WAIT};
@@ -38,7 +38,9 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     let (id, bound) = running.head()?;
     let Work::Calling(calling) = bound.work.clone() else { return Err(misplanned()) };
     let reader = running.clone();
-    let input = blocking(move || reader.input()).await?;
+    // One call for the whole input needs only its first row, and to see whether there are others.
+    let most = if calling.profile().batch == CallProfile::WHOLE_INPUT { 2 } else { u64::MAX };
+    let (input, rows_unread) = blocking(move || reader.first_of_input(most)).await?;
     if running.job.program.preview.is_some() && !running.is_sampled() && bound.write().is_some() {
         let ends = skipped(&input);
         return blocking(move || Answered::new(&running, &*calling, input, ends)?.pass_on(&running)).await;
@@ -49,7 +51,16 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     let route = Route { node: id, first: position(0), last: position(input.len() - 1), claim: None };
     let line = Line::open(running.clone(), route, calling.profile()).await?;
     let opening = (line.clone(), calling.clone(), Arc::clone(&*caller));
-    let slice = blocking(move || Slice::open(opening.0, id, opening.1, opening.2, input, None)).await?;
+    let open = move || {
+        let (line, calling, mut caller) = opening;
+        if rows_unread > 0 {
+            let running = &line.running;
+            let mut parts = running.task.pieces.chunks(1).map(|piece| running.input_of(piece));
+            caller = caller.having_seen(&mut parts)?.unwrap_or(caller);
+        }
+        Slice::open(line, id, calling, caller, input, None)
+    };
+    let slice = blocking(open).await?;
     let answering = answer(&running, &slice, &calling, turn);
     let answered = tokio::select! {
         biased;
@@ -62,9 +73,13 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
             (None, None) => return Ok(News::Stopped(slice.tally())),
             (Some(answered), None) => (answered, running.clone(), slice.busy_micros()),
         };
+        let name = running.job.program.nodes[id].name.clone();
         let rows_left = slice.rows() - answered.input.len() as u64;
         Ok(match blocking(move || answered.pass_on(&running)).await? {
-            News::Done(finished) => News::Done(Finished { rows_left, busy_micros, ..finished }),
+            News::Done(mut finished) => {
+                finished.tally.counts.entry(name).or_default().rows_in += rows_unread;
+                News::Done(Finished { rows_left, busy_micros, ..finished })
+            }
             other => other,
         })
     };
@@ -112,13 +127,19 @@ pub(crate) fn outcome(
     on_failure: OnFailure,
     input: &Chunk,
     ends: &[CallEnd],
-    output: Output,
+    mut output: Output,
 ) -> Result<Outcome> {
     let Work::Calling(calling) = &bound.work else { return Err(misplanned()) };
+    let mut skipped = ends.iter().filter(|end| end.reply.is_none() && end.error.is_none()).peekable();
+    if skipped.peek().is_some() {
+        let positions = output.relinked.as_ref().unwrap_or(&input.positions);
+        output.relinked = Some(links::mark_failed(positions, skipped.flat_map(|end| end.rows.clone())));
+    }
+    let answers = |rows: &_| if calling.has_answers_to_show() { reply_columns(ends, rows) } else { Vec::new() };
     let applied = Applied {
         positions: &input.positions,
         output,
-        failed_columns: &|rows| Ok((input.take_columns(rows)?, reply_columns(ends, rows))),
+        failed_columns: &|rows| Ok((input.take_columns(rows)?, answers(rows))),
         phase: if bound.learns { Phase::Unsettled(Schema::new(calling.unsettled())) } else { Phase::Whole },
     };
     Outcome::of(bound, on_failure, applied)

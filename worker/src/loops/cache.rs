@@ -253,7 +253,8 @@ fn restore_positions(outcome: &mut Outcome, Asking { task, .. }: Asking) -> Resu
         let origin = |row| position::origin(rows.positions.get(row)).1.min(own.len() as u64 - 1) as u32;
         let parents: UInt32Array = (0..rows.len()).map(origin).collect();
         let is_one_each = parents.values().is_sorted_by(|one, next| one < next);
-        rows.positions = if is_one_each { own.take(&parents)? } else { own.expanded(&parents) };
+        let restored = if is_one_each { own.take(&parents)? } else { own.expanded(&parents) };
+        rows.positions = restored.with_links_of(&rows.positions);
     }
     Ok(())
 }

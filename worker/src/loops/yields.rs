@@ -8,7 +8,7 @@ use rowcrew_contract::task::News;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::ERROR_PORT;
 use rowcrew_plan::{BoundNode, NodeId, Port, PortRef, Program, StoredShapes};
-use rowcrew_rows::{Chunk, Column, Piles, Positions, RowFailure, Schema, Type, position, union};
+use rowcrew_rows::{Chunk, Column, Piles, Positions, RowFailure, Schema, Type, links, position, union};
 use serde::{Deserialize, Serialize};
 
 use crate::fragment::Fragment;
@@ -48,7 +48,10 @@ impl Yields {
         let first = item.positions.get(0).to_vec();
         match on_failure {
             OnFailure::Stop => Ok(()),
-            OnFailure::PassOn => self.passed_on.add(item, &first, as_child),
+            OnFailure::PassOn => {
+                let positions = links::mark_failed(&item.positions, 0..item.len());
+                self.passed_on.add(Chunk { positions, ..item }, &first, as_child)
+            }
             OnFailure::Divert | OnFailure::DivertThenFail => {
                 let failures: Vec<_> = (0..item.len()).map(|row| RowFailure { row, error: error.clone() }).collect();
                 let own = |_: &_| Ok((item.columns.clone(), Vec::new()));

@@ -69,11 +69,6 @@ pub trait Node: Send + Sync {
         None
     }
 
-    /// It makes one call when its input has ended, whatever that held, and needs no input at all.
-    fn runs_once(&self) -> bool {
-        false
-    }
-
     /// The connection that it changes, for preflight to refuse a database that cannot be.
     fn writes_to(&self) -> Option<&str> {
         None
@@ -104,7 +99,8 @@ pub trait Node: Send + Sync {
         None
     }
 
-    /// For the planner, which tells a cache what it sees, and where it writes back.
+    /// For the planner, which tells a cache what it sees, and where it writes back. A hidden writer gives its
+    /// reader's settings.
     fn as_cache(&self) -> Option<&crate::cache::Cache> {
         None
     }

@@ -8,16 +8,19 @@ use rowcrew_expr::{Evaluated, Expression, Scope};
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{Chunk, Parameters, Positions, RowFailure, links};
 
+use super::write_back::Filling;
 use crate::BindContext;
-
-/// Goes before a carried key, as an empty entry of a link is one whose rows differed.
-const CARRIED: &[u8] = b"=";
 
 #[derive(Clone)]
 pub enum Key {
     Computed(Arc<Expression>),
     /// In this slot of the row's link. So it is the key that missed, whatever has become of its columns since.
-    Carried(u32),
+    /// Before it comes a byte for each of the `columns`, which says whether the row had that already.
+    Carried {
+        slot: u32,
+        columns: usize,
+        filling: Filling,
+    },
 }
 
 pub struct Keys {
@@ -34,8 +37,8 @@ impl Key {
         Some(Self::Computed(expression.into()))
     }
 
-    pub fn carried_from(reader: &str) -> Self {
-        Self::Carried(slot_of(reader))
+    pub fn carried_from(reader: &str, columns: usize, filling: Filling) -> Self {
+        Self::Carried { slot: slot_of(reader), columns, filling }
     }
 
     pub fn of(&self, rows: &Chunk, parameters: &Parameters) -> Result<Keys> {
@@ -45,10 +48,10 @@ impl Key {
                 let writer = TextWriter::new(expression.ty(), &values);
                 Ok(Keys { texts: (0..rows.len()).map(|row| writer.get(row)).collect(), failures })
             }
-            Self::Carried(slot) => {
+            Self::Carried { slot, columns, filling } => {
                 let carried = |row| {
-                    let key = links::find(rows.positions.link(row), *slot)?.strip_prefix(CARRIED)?;
-                    String::from_utf8(key.to_vec()).ok()
+                    let (were_there, key) = links::find(rows.positions.link(row), *slot)?.split_at_checked(*columns)?;
+                    String::from_utf8(key.to_vec()).ok().filter(|_| filling.is_first(were_there))
                 };
                 Ok(Keys { texts: (0..rows.len()).map(carried).collect(), failures: Vec::new() })
             }
@@ -58,10 +61,10 @@ impl Key {
 
 impl Keys {
     /// The positions, with links by which the `missed` rows carry their keys.
-    pub fn carried_by(&self, missed: &[u32], positions: &Positions, reader: &str) -> Positions {
+    pub fn carried_by(&self, missed: &[u32], positions: &Positions, reader: &str, were_there: &[u8]) -> Positions {
         let entries = missed.iter().filter_map(|row| {
             let key = self.texts[*row as usize].as_ref()?;
-            Some((*row as usize, [CARRIED, key.as_bytes()].concat()))
+            Some((*row as usize, [were_there, key.as_bytes()].concat()))
         });
         links::set(positions, slot_of(reader), entries)
     }

@@ -9,6 +9,7 @@ mod read;
 mod typing;
 mod versions;
 mod write;
+mod write_back;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,7 @@ use serde::Deserialize;
 
 use self::keys::Key;
 use self::typing::ValueColumn;
+pub use self::write_back::WriteBack;
 use crate::{BindContext, Bound, Group, MAIN_PORT, Node, NodeType};
 
 /// What the namespaces of Node Calls' results begin with.
@@ -54,7 +56,7 @@ pub struct Cache {
     /// For a reader: the writing nodes of its own run whose values it sees.
     #[serde(skip)]
     pub sees: Vec<String>,
-    /// For a reader: it gives each miss its key to carry, for [`Self::bind_write_back`].
+    /// For a reader: it gives each miss its key to carry, for its [`WriteBack`].
     #[serde(skip)]
     pub writes_back: bool,
 }
@@ -142,14 +144,21 @@ impl Cache {
         &self.value_column.0
     }
 
-    /// Stores the rows that missed at the node `reader`, whose settings these are. Unless `is_filled`, they do not
-    /// have their values here, and it does nothing.
-    pub fn bind_write_back(&self, reader: &str, is_filled: bool, context: &mut BindContext) -> Option<Bound> {
-        let shared = self.bind_shared(context);
-        // The reader has reported them.
-        context.problems.clear();
-        let shared = shared?;
-        write::bind_back(self, shared, reader, is_filled, context)
+    /// References in a namespace may give any text.
+    pub fn may_share_namespace(&self, other: &Self) -> bool {
+        self.namespace() == other.namespace() || [self, other].iter().any(|cache| cache.namespace().contains('{'))
+    }
+
+    pub fn writing_back(self, writes_back: bool) -> Self {
+        Self { writes_back, ..self }
+    }
+
+    pub fn never_filled(&self) -> Error {
+        let names = self.value_columns().join("`, `");
+        let cause = format!("no node on the `miss` branch fills `{names}`, so nothing is written back");
+        Error::new(Code::NeverCached, cause)
+            .mend("name the columns as they come, with any `prefix`")
+            .under("value_column")
     }
 
     fn bind_shared(&self, context: &mut BindContext) -> Option<Arc<Shared>> {

@@ -98,7 +98,8 @@ impl Calling for Read {
         let Sorted { hits, values, misses, failures } = self.sort(&keys, ends, &context.limits)?;
         let cache = (hits.len() as u64, (misses.len() - failures.len()) as u64);
         let is_carried = self.writes_back && !misses.is_empty();
-        let relinked = is_carried.then(|| keys.carried_by(&misses, &input.positions, &context.node));
+        let were_there: Vec<u8> = self.places.iter().map(|(at, _)| (*at < input.columns.len()).into()).collect();
+        let relinked = is_carried.then(|| keys.carried_by(&misses, &input.positions, &context.node, &were_there));
         let select = |rows: Vec<u32>| {
             let rows = UInt32Array::from(rows);
             input.take_columns(&rows).map(|columns| Emitted { columns, parents: Parents::Selection(rows) })

@@ -69,8 +69,9 @@ impl ValueColumn {
 
     /// Each type is surveyed apart, under `<type> <column>`, since a survey would make text of a mix.
     pub fn survey<'a>(&self, values: impl Iterator<Item = &'a Value>, surveyor: &mut Surveyor) -> Result<()> {
-        let mut seen = vec![Type::Null];
-        for ty in values.map(Value::ty) {
+        let mut seen = Vec::new();
+        // Null comes first, so that having no hit does not read as an answer that has no columns.
+        for ty in [Type::Null].into_iter().chain(values.map(Value::ty)) {
             if !seen.contains(&ty) {
                 seen.push(ty);
                 let column = surveyor.column(&format!("{ty} {}", self.name), None)?;

@@ -7,11 +7,11 @@ use arrow::array::ArrayRef;
 use async_trait::async_trait;
 use bytes::Bytes;
 use indexmap::IndexMap;
+use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::journal::Reply;
 use rowcrew_contract::ports::{Replaces, Stock};
-use rowcrew_contract::{Error, Result};
 use rowcrew_rows::cached::{Author, Cached, Value, Version};
 use rowcrew_rows::{Chunk, Column, RowFailure, Survey, links};
 
@@ -24,38 +24,19 @@ use crate::{
 };
 
 pub fn bind(cache: &Cache, shared: Arc<Shared>, key: Key, context: &mut BindContext) -> Option<Bound> {
-    let places = Some(places(&shared, context)?);
-    let writing = Writing::new(cache, shared, key, places, None);
-    Some(Bound::new(vec![context.input.clone()], Work::Calling(Arc::new(writing))))
-}
-
-pub fn bind_back(
-    cache: &Cache,
-    shared: Arc<Shared>,
-    reader: &str,
-    is_filled: bool,
-    context: &mut BindContext,
-) -> Option<Bound> {
-    let places = if is_filled { Some(places(&shared, context)?) } else { None };
-    let writing = Writing::new(cache, shared, Key::carried_from(reader), places, Some(reader.into()));
-    Some(Bound::new(Vec::new(), Work::Calling(Arc::new(writing))))
-}
-
-fn places(shared: &Shared, context: &mut BindContext) -> Option<Vec<Option<usize>>> {
     let places = shared.columns.iter().map(|column| context.check("value_column", context.input.resolve(&column.name)));
-    places.collect::<Vec<_>>().into_iter().collect()
+    let places = places.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
+    Some(Bound::new(vec![context.input.clone()], Work::Calling(Arc::new(Writing::new(cache, shared, key, places)))))
 }
 
 #[derive(Clone)]
-struct Writing {
+pub struct Writing {
     shared: Arc<Shared>,
     key: Key,
-    /// Each value's column, unless it reads as null. None where there is nothing to write back.
-    places: Option<Vec<Option<usize>>>,
+    /// Each value's column, unless it reads as null.
+    places: Vec<Option<usize>>,
     policy: WritePolicy,
     stores_nulls: bool,
-    /// The reader that it writes back for, whose name its failures have.
-    reader: Option<String>,
     profile: CallProfile,
 }
 
@@ -63,23 +44,16 @@ struct Writing {
 type Entry = Result<Option<(String, Values)>>;
 
 impl Writing {
-    fn new(
-        cache: &Cache,
-        shared: Arc<Shared>,
-        key: Key,
-        places: Option<Vec<Option<usize>>>,
-        reader: Option<String>,
-    ) -> Self {
+    pub fn new(cache: &Cache, shared: Arc<Shared>, key: Key, places: Vec<Option<usize>>) -> Self {
         let profile = errand::profile("cache write");
-        Self { shared, key, places, policy: cache.write_policy, stores_nulls: cache.cache_nulls, reader, profile }
+        Self { shared, key, places, policy: cache.write_policy, stores_nulls: cache.cache_nulls, profile }
     }
 
     fn entries(&self, context: &RunContext, input: &Chunk) -> Result<Vec<Entry>> {
-        let Some(places) = &self.places else { return Ok(vec![Ok(None); input.len()]) };
         let Keys { texts, failures } = self.key.of(input, &context.parameters)?;
         let entry = |(row, key): (usize, Option<String>)| {
             let Some(key) = key.filter(|_| !links::has_failed(input.positions.link(row))) else { return Ok(None) };
-            let values = self.shared.columns.iter().zip(places).map(|(column, place)| {
+            let values = self.shared.columns.iter().zip(&self.places).map(|(column, place)| {
                 let value =
                     place.map_or(Value::Null, |at| Value::at(input.schema.columns[at].ty, &input.columns[at], row));
                 Ok((column.name.clone(), column.convert(value, &context.limits)?))
@@ -90,10 +64,6 @@ impl Writing {
         let mut entries: Vec<Entry> = texts.into_iter().enumerate().map(entry).collect();
         failures.into_iter().for_each(|failure| entries[failure.row] = Err(failure.error));
         Ok(entries)
-    }
-
-    fn blamed(&self, error: Error) -> Error {
-        self.reader.iter().fold(error, |error, reader| error.in_node(reader))
     }
 }
 
@@ -119,9 +89,9 @@ impl Calling for Writing {
         let outcomes = self.entries(context, input)?.into_iter().zip(refusals).enumerate();
         let failures = outcomes.filter_map(|(row, (entry, refusal))| {
             let error = entry.map_or_else(Some, |entry| entry.and(refusal).cloned())?;
-            Some(RowFailure { row, error: self.blamed(error) })
+            Some(RowFailure { row, error })
         });
-        let output = if self.reader.is_some() { Output::default() } else { Output::same(input) };
+        let output = if matches!(self.key, Key::Carried { .. }) { Output::default() } else { Output::same(input) };
         Ok((Output { failures: failures.collect(), ..output }, None))
     }
 
@@ -180,7 +150,7 @@ impl Request for Batch {
     }
 
     async fn send(&self, _: &dyn Hops) -> Reply {
-        errand::reply(self.put().await.map(|()| Bytes::new()).map_err(|error| self.writing.blamed(error)))
+        errand::reply(self.put().await.map(|()| Bytes::new()))
     }
 }
 

@@ -80,7 +80,7 @@ impl Planner<'_> {
         let (main, mut errors) = match &bound.work {
             Work::Reading(_) => (self.place_source(id, bound.learns), None),
             Work::Calling(calling) => {
-                let calls = self.start(id, Step::Rows, Intake::Paced(self.pace(id, calling.profile())));
+                let calls = self.place_calls(id, calling.profile());
                 if bound.learns { (self.place_settling(id, &calls), Some(calls)) } else { (calls, None) }
             }
             Work::Gathering(gathering) => self.place_gathering(id, gathering.reduces(), bound.learns),
@@ -101,9 +101,14 @@ impl Planner<'_> {
             self.stream(main.stage, id, Content::Port(node.ports[0].clone()));
         }
         let errors = errors.take().unwrap_or_else(|| main.clone());
+        // Of a node that makes calls, only the first port waits for it to learn.
+        let others = if matches!(bound.work, Work::Calling(_)) { errors.clone() } else { main.clone() };
         self.homes.insert(PortRef { node: id, port: Port::Error }, errors);
         for index in 0..node.ports.len() {
-            self.homes.insert(PortRef { node: id, port: Port::Data(index) }, main.clone());
+            self.homes.insert(
+                PortRef { node: id, port: Port::Data(index) },
+                if index == 0 { &main } else { &others }.clone(),
+            );
         }
         self.learned.insert(id, main.learned);
         Ok(())
@@ -126,6 +131,23 @@ impl Planner<'_> {
             learned.insert(self.place_learning(id, survey, &learned));
         }
         Home { stage: self.add(id, Step::Read, Intake::Parts, vec![slices], &learned), learned }
+    }
+
+    fn place_calls(&mut self, id: NodeId, profile: &CallProfile) -> Home {
+        let paced = Intake::Paced(self.pace(id, profile));
+        if !self.program.nodes[id].inputs.is_empty() {
+            return self.start(id, Step::Rows, paced);
+        }
+        if self.program.nodes[id].outcomes().is_some() {
+            let (learned, told) =
+                (BTreeSet::new(), self.add(id, Step::Outcome, Intake::RunEnd, Vec::new(), &BTreeSet::new()));
+            (self.stages[told].aftermath, self.stages[told].after) = (true, Vec::new());
+            let outcome = self.stream(told, id, Content::Outcome);
+            return Home { stage: self.add(id, Step::Rows, paced, vec![outcome], &learned), learned };
+        }
+        let Home { stage, learned } = self.start(id, Step::Cue, Intake::Chain);
+        let cue = self.stream(stage, id, Content::Cue);
+        Home { stage: self.add(id, Step::Rows, paced, vec![cue], &learned), learned }
     }
 
     fn place_settling(&mut self, id: NodeId, calls: &Home) -> Home {
@@ -285,7 +307,7 @@ impl Planner<'_> {
     fn fingerprint(&self, stage: &Stage) -> Digest {
         let Resumption { generation, history, .. } = self.resumption;
         let Stage { step, outputs, .. } = stage;
-        let is_repeated = matches!(step, Step::Prepare | Step::Notify);
+        let is_repeated = matches!(step, Step::Prepare | Step::Notify | Step::Outcome);
         let generation = is_repeated.then_some(generation);
         let mut parts =
             vec![format!("{step:?} {outputs:?} {generation:?} {} {}", self.program.ambient, self.program.chunk_rows())];

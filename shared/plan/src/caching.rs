@@ -1,0 +1,183 @@
+//! What a cache's reader needs of the graph: where it writes back, and which of its own run's writers it sees.
+
+use std::collections::BTreeSet;
+
+use rowcrew_contract::graph::{OnFailure, WRITE_BACK};
+use rowcrew_contract::ids::Digest;
+use rowcrew_nodes::cache::{Cache, WriteBack};
+use rowcrew_nodes::{NodeType, Work};
+use rowcrew_rows::{Schema, Type};
+
+use crate::{Binding, Findings, Learned, NodeId, Port, PortRef, Program, ProgramNode, wiring};
+
+pub(crate) fn arrange(program: &mut Program, findings: &mut Findings) {
+    let is_alone = |(id, reader): &(NodeId, &Cache)| {
+        let is_its_writer = |other: NodeId| {
+            writer(&program.nodes[other]).is_some_and(|writer| writer.namespace() == reader.namespace())
+                && upstream(program, other).contains(id)
+        };
+        !(0..program.nodes.len()).any(is_its_writer)
+    };
+    let alone: Vec<(NodeId, Cache)> = readers(program).filter(is_alone).map(|(id, it)| (id, it.clone())).collect();
+    if !alone.is_empty() {
+        add_writers(program, alone, findings);
+    }
+    let outside_loops = readers(program).filter(|(id, _)| program.nodes[*id].within.is_none());
+    for (id, reader) in outside_loops.map(|(id, reader)| (id, reader.clone())).collect::<Vec<_>>() {
+        show_writers(program, id, reader);
+    }
+}
+
+fn readers(program: &Program) -> impl Iterator<Item = (NodeId, &Cache)> {
+    let running = program.nodes.iter().enumerate().filter(|(_, node)| !node.is_idle && !node.name.contains(WRITE_BACK));
+    running.filter_map(|(id, node)| Some((id, node.node.as_ref()?.as_cache().filter(|cache| cache.reads())?)))
+}
+
+fn writer(node: &ProgramNode) -> Option<&Cache> {
+    node.worker()?.as_cache().filter(|cache| !cache.reads())
+}
+
+/// All that it reads or waits for, at any remove, with the bodies of the Loops among those that it is not in.
+fn upstream(program: &Program, id: NodeId) -> BTreeSet<NodeId> {
+    let (mut found, mut open) = (BTreeSet::new(), vec![id]);
+    while let Some(next) = open.pop() {
+        let node = &program.nodes[next];
+        // A notice also comes from a node that has failed, and cannot be waited for.
+        let is_notice = |earlier: &NodeId| node.inputs.contains(&PortRef { node: *earlier, port: Port::Notify });
+        let body = node.body.nodes.iter().copied().filter(|_| program.outwards(id).all(|outer| outer != next));
+        open.extend(node.earlier().filter(|earlier| !is_notice(earlier)).chain(body).filter(|it| found.insert(*it)));
+    }
+    found
+}
+
+/// It waits for the writers that it sees, or else what it saw would depend on how far they had come.
+fn show_writers(program: &mut Program, id: NodeId, mut reader: Cache) {
+    let (upstream, mut awaited) = (upstream(program, id), Vec::new());
+    for (other, node) in program.nodes.iter().enumerate() {
+        let writes_back = node.name.contains(WRITE_BACK);
+        let stands_at = if writes_back { node.inputs[0].node } else { other };
+        let cache = if writes_back { node.worker().and_then(|node| node.as_cache()) } else { writer(node) };
+        if cache.is_some_and(|cache| cache.may_share_namespace(&reader)) && upstream.contains(&stands_at) {
+            reader.sees.push(node.name.clone());
+            awaited.push(program.outermost(other));
+        }
+    }
+    program.nodes[id].body.awaits.extend(awaited);
+    set(&mut program.nodes[id], reader);
+}
+
+fn set(node: &mut ProgramNode, reader: Cache) {
+    node.settings = Digest::of(format!("{} {:?} {}", node.settings, reader.sees, reader.writes_back));
+    node.node = Some(Box::new(reader));
+}
+
+/// Puts a hidden writer right behind each node that may be the first to fill a reader's values.
+fn add_writers(program: &mut Program, readers: Vec<(NodeId, Cache)>, findings: &mut Findings) {
+    // The nodes must be the same before and after the sources' files have been looked at.
+    let glances = std::mem::take(&mut program.glances);
+    let binding = program.bind(&Learned::default());
+    program.glances = glances;
+    let mut hidden = Vec::new();
+    for (id, reader) in readers {
+        let mut walk = Walk { program, binding: &binding, id, reader: &reader, visited: BTreeSet::new(), calls: false };
+        let writers = walk.below(PortRef { node: id, port: Port::Data(Cache::MISS) }, &[]);
+        if writers.is_empty() && walk.calls {
+            findings.warning(&program.nodes[id], reader.never_filled());
+        }
+        set(&mut program.nodes[id], reader.writing_back(!writers.is_empty()));
+        hidden.extend(writers);
+    }
+    let places: Vec<NodeId> = (0..program.nodes.len()).chain(hidden.iter().map(|it| it.inputs[0].node)).collect();
+    let mut order: Vec<NodeId> = (0..places.len()).collect();
+    order.sort_by_key(|id| places[*id]);
+    program.nodes.extend(hidden);
+    program.nodes = wiring::reordered(std::mem::take(&mut program.nodes), &order);
+}
+
+/// Down one reader's `miss` branch.
+struct Walk<'a> {
+    program: &'a Program,
+    binding: &'a Binding,
+    id: NodeId,
+    reader: &'a Cache,
+    visited: BTreeSet<NodeId>,
+    /// The branch has a lookup, whose answers were surely meant to be kept.
+    calls: bool,
+}
+
+impl Walk<'_> {
+    /// The writers for all that follows `from`. The nodes up to there have `replaced` these columns.
+    fn below(&mut self, from: PortRef, replaced: &[String]) -> Vec<ProgramNode> {
+        let (program, mut writers) = (self.program, Vec::new());
+        for (id, node) in program.nodes.iter().enumerate() {
+            let is_next = node.inputs.contains(&from) && node.within == program.nodes[self.id].within;
+            let Ok(bound) = self.binding.node(id) else { continue };
+            if !is_next || !self.visited.insert(id) {
+                continue;
+            }
+            let is_cache = node.worker().is_some_and(|node| node.as_cache().is_some());
+            self.calls |= matches!(bound.work, Work::Calling(_)) && !is_cache && !node.ports.is_empty();
+            let own = node.worker().map(|node| node.replaces()).unwrap_or_default();
+            let replaced_after = [replaced, &own, &program.replaced_in(id)].concat();
+            let learns_names = (bound.learns && !is_cache) || node.call.is_some() || node.as_loop().is_some();
+            for (index, output) in bound.outputs.iter().enumerate() {
+                let port = PortRef { node: id, port: Port::Data(index) };
+                // A reader's misses leave unchanged.
+                let replaced_after = if is_cache && index == Cache::MISS { replaced } else { &replaced_after };
+                let (may_fill, is_sure) = self.fills(from, output, learns_names, replaced_after, replaced.len());
+                let later = if is_sure { Vec::new() } else { self.below(port, replaced_after) };
+                if may_fill {
+                    let write_back = WriteBack {
+                        reader: program.nodes[self.id].name.clone(),
+                        cache: self.reader.clone(),
+                        replaced_before: replaced.to_vec(),
+                        replaced: replaced_after.to_vec(),
+                        is_last: later.is_empty(),
+                    };
+                    writers.push(self.writer(write_back, from, port));
+                }
+                writers.extend(later);
+            }
+        }
+        writers
+    }
+
+    /// Whether the values may first be whole in a node's `output`, and whether they surely are whole. The node's own
+    /// `replaced` columns come after the `earlier` ones.
+    fn fills(
+        &self,
+        from: PortRef,
+        output: &Schema,
+        learns_names: bool,
+        replaced: &[String],
+        earlier: usize,
+    ) -> (bool, bool) {
+        let (input, names) = (self.binding.schema(from), self.reader.value_columns());
+        let missed = self.binding.schema(PortRef { node: self.id, port: Port::Data(Cache::MISS) });
+        let is_open = |schema: &Schema| schema.absent == Some(Type::Pending);
+        let adds =
+            |name: &String| has(output, name) && (!has(&input, name) || WriteBack::lists(&replaced[earlier..], name));
+        let is_whole = is_open(output) || names.iter().all(|name| has(output, name));
+        let may_fill = is_whole && (names.iter().any(adds) || (learns_names && is_open(output)));
+        let is_fresh = |name: &String| WriteBack::lists(replaced, name) || !(has(&missed, name) || is_open(&missed));
+        (may_fill, may_fill && names.iter().all(|name| has(output, name) && is_fresh(name)))
+    }
+
+    fn writer(&self, write_back: WriteBack, before: PortRef, after: PortRef) -> ProgramNode {
+        let (reader, filler) = (&self.program.nodes[self.id], &self.program.nodes[after.node]);
+        let name = format!("{}{WRITE_BACK}.{}.{}", reader.name, filler.name, filler.port_name(after.port));
+        ProgramNode {
+            inputs: vec![after],
+            side: Some(before),
+            on_failure: if reader.on_failure.fails_the_run() { OnFailure::Stop } else { OnFailure::PassOn },
+            within: reader.within,
+            place: reader.place.clone(),
+            settings: Digest::of(format!("{} {}", reader.settings, write_back.is_last)),
+            ..ProgramNode::new(&name, Cache::NAME, Some(Box::new(write_back)))
+        }
+    }
+}
+
+fn has(schema: &Schema, name: &str) -> bool {
+    matches!(schema.find(name), Ok(Some(_)))
+}

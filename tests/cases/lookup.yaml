@@ -92,6 +92,20 @@ cases:
     api: { GET /score/*: { body: '{"score": $*0}' } }
     expect: { files: { out.csv: "order,customer,score\n2,7,70\n1,8,80\n" } }
 
+  in a loop both streams are the iteration's:
+    pipeline:
+      nodes:
+        orders: { type: source, rows: [{ customer: 20 }, { customer: 30 }, { customer: 10 }] }
+        each:
+          type: loop
+          from: orders
+          body:
+            customers: { type: source, path: customers.csv }
+            it: { type: lookup, from: item, with: customers, on: { customer: id }, matches: all }
+        out: { type: load, from: each, path: out.csv }
+    files: *files
+    expect: { files: { out.csv: "customer,name\n20,Bo\n20,Bea\n30,\n10,Al\n" } }
+
   a changed second stream is joined again on a resume:
     pipeline: *joining
     change:

@@ -79,6 +79,32 @@ cases:
         out: *out
     expect: { error: { code: division_by_zero, node: it, says: row 2 }, absent: [out.csv] }
 
+  a failure after a window is numbered across chunks:
+    pipeline:
+      nodes:
+        ids: { type: source, path: ids.csv }
+        ranked: { type: compute, from: ids, mode: window, order_by: id desc, columns: { n: row_number } }
+        even: { type: filter, from: ranked, where: id % 2 = 0 }
+        it: { type: transform, from: even, columns: { x: 1 / (n - 3) } }
+        out: *out
+    files: { ids.csv: { header: id, line: $n, count: 20 } }
+    expect: { error: { code: division_by_zero, node: it }, says: "row 9 (row 18 of `ids`)", absent: [out.csv] }
+
+  in a loop a sort, a window and buffer all cover one iteration:
+    pipeline:
+      nodes:
+        lists: { type: source, rows: [{ all: [3, 1, 3] }, { all: [] }, { all: [9, 8] }] }
+        it:
+          type: loop
+          from: lists
+          body:
+            each: { type: loop, from: item, over: all, item_variable: one, body: { same: { type: fork, from: one } } }
+            held: { type: fork, from: each, mode: buffer_all }
+            sorted: { type: compute, from: held, sort: value }
+            ranked: { type: compute, from: sorted, mode: window, order_by: value desc, columns: { r: rank } }
+        out: *out
+    expect: { files: { out.csv: "value,r\n1,3\n3,1\n3,1\n8,2\n9,1\n" } }
+
   sorted rows are sent in their new order and only once across a resume:
     pipeline:
       nodes:

@@ -1,11 +1,12 @@
-//! Runs a stage's nodes on one chunk, and stores what leaves the stage.
+//! Runs a stage's nodes on a chunk at a time, and stores what leaves the stage.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
 use bytes::Bytes;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Content, OnFailure};
-use rowcrew_contract::task::{Finished, News, Tally};
+use rowcrew_contract::task::{Finished, News, Part, Tally};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::{Output, RunContext, Work, Writing};
 use rowcrew_plan::{NodeId, Port, PortRef};
@@ -24,6 +25,9 @@ pub(crate) struct Fragment<'a> {
     ports: HashMap<PortRef, Chunk>,
     /// For each of the stage's outputs.
     made: Vec<Vec<Made>>,
+    stored: Vec<Vec<Part>>,
+    /// What each fused node has had of the task's earlier chunks.
+    rows_before: HashMap<NodeId, u64>,
     pub tally: Tally,
     /// The earliest row that stops the run.
     stopper: Option<(Vec<u8>, Error)>,
@@ -38,8 +42,16 @@ enum Made {
 
 impl<'a> Fragment<'a> {
     pub fn new(running: &'a Running) -> Self {
-        let made = running.stage().outputs.iter().map(|_| Vec::new()).collect();
-        let mut fragment = Self { running, ports: HashMap::new(), made, tally: Tally::default(), stopper: None };
+        let outputs = &running.stage().outputs;
+        let mut fragment = Self {
+            running,
+            ports: HashMap::new(),
+            made: outputs.iter().map(|_| Vec::new()).collect(),
+            stored: vec![Vec::new(); outputs.len()],
+            rows_before: HashMap::new(),
+            tally: Tally::default(),
+            stopper: None,
+        };
         fragment.warn_of(&running.binding.findings.warnings);
         fragment
     }
@@ -60,7 +72,10 @@ impl<'a> Fragment<'a> {
     }
 
     pub fn warn(&mut self, id: NodeId, warning: Error) {
-        self.tally.warnings.push(warning.in_node(&self.running.job.program.nodes[id].name));
+        let warning = warning.in_node(&self.running.job.program.nodes[id].name);
+        if !self.tally.warnings.contains(&warning) {
+            self.tally.warnings.push(warning);
+        }
     }
 
     /// Adds the counts and the words of nodes that were run elsewhere.
@@ -178,44 +193,46 @@ impl<'a> Fragment<'a> {
         Ok(())
     }
 
-    /// Runs the nodes that are fused behind the first, and stores what leaves the stage.
     pub fn finish(mut self) -> Result<News> {
+        self.pass_on()?;
+        Ok(match self.stopper {
+            Some((_, error)) => News::Failed { error, tally: self.tally },
+            None => News::Done(Finished { outputs: self.stored, tally: self.tally, ..Finished::default() }),
+        })
+    }
+
+    /// Runs the nodes that are fused behind the first, and stores what leaves the stage. The first node may then give
+    /// another chunk, unless a row has stopped the run.
+    pub fn pass_on(&mut self) -> Result<ControlFlow<()>> {
         let running = self.running;
         for &id in running.nodes.iter().skip(1) {
             let node = &running.job.program.nodes[id];
             if let Some(input) = node.inputs.first().and_then(|input| self.ports.get(input)).cloned() {
                 self.apply(id, &input).map_err(|error| error.in_node(&node.name))?;
+                *self.rows_before.entry(id).or_default() += input.len() as u64;
             }
         }
-        if let Some((_, error)) = self.stopper {
-            return Ok(News::Failed { error, tally: self.tally });
+        self.ports.clear();
+        if self.stopper.is_some() {
+            return Ok(ControlFlow::Break(()));
         }
-        drop(self.ports);
         let is_one_chunk = running.head().is_ok_and(|(_, bound)| matches!(bound.work, Work::Buffering(_)));
         let most_rows = if is_one_chunk { usize::MAX } else { running.job.program.chunk_rows() as usize };
-        let mut outputs = Vec::new();
-        for (output, made) in self.made.into_iter().enumerate() {
-            let mut parts = Vec::new();
-            for made in made {
+        for (output, (made, parts)) in self.made.iter_mut().zip(&mut self.stored).enumerate() {
+            for made in made.drain(..) {
                 match made {
                     Made::Bytes { rows, bytes } => parts.push(running.stow(output, parts.len(), rows, bytes)?),
                     Made::Records(records) => parts.push(running.stow_run(output, parts.len(), &records)?),
                     Made::Rows(chunk) => {
                         for skip in (0..chunk.len()).step_by(most_rows) {
-                            let rows = most_rows.min(chunk.len() - skip);
-                            parts.push(running.stow(
-                                output,
-                                parts.len(),
-                                rows as u64,
-                                chunk.slice(skip, rows).encode()?,
-                            )?);
+                            let slice = chunk.slice(skip, most_rows.min(chunk.len() - skip));
+                            parts.push(running.stow(output, parts.len(), slice.len() as u64, slice.encode()?)?);
                         }
                     }
                 }
             }
-            outputs.push(parts);
         }
-        Ok(News::Done(Finished { outputs, tally: self.tally, ..Finished::default() }))
+        Ok(ControlFlow::Continue(()))
     }
 
     /// What no stage reads is dropped.
@@ -231,15 +248,18 @@ impl<'a> Fragment<'a> {
     }
 
     fn note_failures(&mut self, id: NodeId, positions: &Positions, failures: &[RowFailure], are_input_rows: bool) {
-        let running = self.running;
+        let (running, before) = (self.running, self.rows_before.get(&id).copied().unwrap_or(0));
         let named = |failure: &RowFailure| {
             let mut error = running.at_row(id, positions, failure);
-            error.row.iter_mut().filter(|_| !are_input_rows).for_each(|row| row.input = None);
+            if let Some(row) = &mut error.row {
+                row.input = row.input.filter(|_| are_input_rows).map(|input| before + input);
+            }
             (failure.row, error)
         };
-        let mut told = failures.iter().take(MOST_FAILURES_TOLD).map(named);
-        if running.job.program.nodes[id].on_failure != OnFailure::Stop {
-            self.tally.failures.extend(told.map(|(_, error)| error));
+        let (node, mut told) = (&running.job.program.nodes[id], failures.iter().map(named));
+        if node.on_failure != OnFailure::Stop {
+            let earlier = self.tally.failures.iter().filter(|error| error.node.as_ref() == Some(&node.name)).count();
+            self.tally.failures.extend(told.take(MOST_FAILURES_TOLD.saturating_sub(earlier)).map(|(_, error)| error));
         } else if let Some((row, error)) = told.next()
             && self.stopper.as_ref().is_none_or(|(earliest, _)| positions.get(row) < &earliest[..])
         {

@@ -58,14 +58,18 @@ fn unless_cancelled(running: &Running, parts: Result<Vec<Part>>) -> Result<News>
 pub(crate) fn finish(running: &Running) -> Result<News> {
     let ((id, node), range) = (gathering(running)?, range(running)?);
     let [step] = &range.steps[..] else { return Err(misplanned()) };
-    let context = running.context(id)?;
-    let made = running.merge(step, |records, before| {
-        (!records.is_empty()).then(|| node.finish(&context, records, before)).transpose()
+    let (context, mut fragment) = (running.context(id)?, Fragment::new(running));
+    // A chunk at a time, as the nodes that follow may make much more of each row.
+    running.merge(step, |records, mut before| {
+        for records in records.chunks(running.job.program.chunk_rows() as usize) {
+            Applied::of_gathered(node.finish(&context, records, before)?, |applied| fragment.take(id, applied))?;
+            before += records.len() as u64;
+            if fragment.pass_on()?.is_break() {
+                break;
+            }
+        }
+        Ok(())
     })?;
-    let mut fragment = Fragment::new(running);
-    if let Some(made) = made {
-        Applied::of_gathered(made, |applied| fragment.take(id, applied))?;
-    }
     fragment.finish()
 }
 

@@ -80,7 +80,7 @@ fn add_writers(program: &mut Program, readers: Vec<(NodeId, Cache)>, findings: &
     let mut hidden = Vec::new();
     for (id, reader) in readers {
         let mut walk = Walk { program, binding: &binding, id, reader: &reader, visited: BTreeSet::new(), calls: false };
-        let writers = walk.below(PortRef { node: id, port: Port::Data(Cache::MISS) }, &[]);
+        let writers = walk.below(PortRef { node: id, port: Port::Data(Cache::MISS) }, &Trail::default());
         if writers.is_empty() && walk.calls {
             findings.warning(&program.nodes[id], reader.never_filled());
         }
@@ -105,33 +105,43 @@ struct Walk<'a> {
     calls: bool,
 }
 
+/// What has happened on the way to a node.
+#[derive(Default)]
+struct Trail {
+    replaced: Vec<String>,
+    may_be_filled: bool,
+}
+
 impl Walk<'_> {
-    /// The writers for all that follows `from`. The nodes up to there have `replaced` these columns.
-    fn below(&mut self, from: PortRef, replaced: &[String]) -> Vec<ProgramNode> {
+    /// The writers for all that follows `from`.
+    fn below(&mut self, from: PortRef, trail: &Trail) -> Vec<ProgramNode> {
         let (program, mut writers) = (self.program, Vec::new());
         for (id, node) in program.nodes.iter().enumerate() {
             let is_next = node.inputs.contains(&from) && node.within == program.nodes[self.id].within;
-            let Ok(bound) = self.binding.node(id) else { continue };
-            if !is_next || !self.visited.insert(id) {
+            let Some(bound) = self.binding.node(id).ok().filter(|_| is_next && self.visited.insert(id)) else {
                 continue;
-            }
+            };
             let is_cache = node.worker().is_some_and(|node| node.as_cache().is_some());
             self.calls |= matches!(bound.work, Work::Calling(_)) && !is_cache && !node.ports.is_empty();
-            let own = node.worker().map(|node| node.replaces()).unwrap_or_default();
-            let replaced_after = [replaced, &own, &program.replaced_in(id)].concat();
             let learns_names = (bound.learns && !is_cache) || node.call.is_some() || node.as_loop().is_some();
             for (index, output) in bound.outputs.iter().enumerate() {
-                let port = PortRef { node: id, port: Port::Data(index) };
                 // A reader's misses leave unchanged.
-                let replaced_after = if is_cache && index == Cache::MISS { replaced } else { &replaced_after };
-                let (may_fill, is_sure) = self.fills(from, output, learns_names, replaced_after, replaced.len());
-                let later = if is_sure { Vec::new() } else { self.below(port, replaced_after) };
+                let changer = node.worker().filter(|_| !(is_cache && index == Cache::MISS));
+                let own = [changer.map(|node| node.replaces()).unwrap_or_default(), program.replaced_in(id)].concat();
+                let may_fill = self.may_fill(&bound.input, output, &own) || (learns_names && is_open(output));
+                let onward = Trail {
+                    replaced: [&trail.replaced[..], &own].concat(),
+                    may_be_filled: trail.may_be_filled || may_fill,
+                };
+                let port = PortRef { node: id, port: Port::Data(index) };
+                let is_done = may_fill && self.is_filled(output, &onward.replaced);
+                let later = if is_done { Vec::new() } else { self.below(port, &onward) };
                 if may_fill {
                     let write_back = WriteBack {
                         reader: program.nodes[self.id].name.clone(),
                         cache: self.reader.clone(),
-                        replaced_before: replaced.to_vec(),
-                        replaced: replaced_after.to_vec(),
+                        replaced_before: trail.may_be_filled.then(|| trail.replaced.clone()),
+                        replaced: onward.replaced,
                         is_last: later.is_empty(),
                     };
                     writers.push(self.writer(write_back, from, port));
@@ -142,25 +152,18 @@ impl Walk<'_> {
         writers
     }
 
-    /// Whether the values may first be whole in a node's `output`, and whether they surely are whole. The node's own
-    /// `replaced` columns come after the `earlier` ones.
-    fn fills(
-        &self,
-        from: PortRef,
-        output: &Schema,
-        learns_names: bool,
-        replaced: &[String],
-        earlier: usize,
-    ) -> (bool, bool) {
-        let (input, names) = (self.binding.schema(from), self.reader.value_columns());
+    /// Whether a node adds or replaces one of the values, and may then have them all.
+    fn may_fill(&self, input: &Schema, output: &Schema, replaced: &[String]) -> bool {
+        let names = self.reader.value_columns();
+        let adds = |name: &String| has(output, name) && (!has(input, name) || WriteBack::lists(replaced, name));
+        names.iter().any(adds) && (is_open(output) || names.iter().all(|name| has(output, name)))
+    }
+
+    /// Whether it surely has every value, and none of them is the one that came to the reader.
+    fn is_filled(&self, output: &Schema, replaced: &[String]) -> bool {
         let missed = self.binding.schema(PortRef { node: self.id, port: Port::Data(Cache::MISS) });
-        let is_open = |schema: &Schema| schema.absent == Some(Type::Pending);
-        let adds =
-            |name: &String| has(output, name) && (!has(&input, name) || WriteBack::lists(&replaced[earlier..], name));
-        let is_whole = is_open(output) || names.iter().all(|name| has(output, name));
-        let may_fill = is_whole && (names.iter().any(adds) || (learns_names && is_open(output)));
         let is_fresh = |name: &String| WriteBack::lists(replaced, name) || !(has(&missed, name) || is_open(&missed));
-        (may_fill, may_fill && names.iter().all(|name| has(output, name) && is_fresh(name)))
+        self.reader.value_columns().iter().all(|name| has(output, name) && is_fresh(name))
     }
 
     fn writer(&self, write_back: WriteBack, before: PortRef, after: PortRef) -> ProgramNode {
@@ -180,4 +183,8 @@ impl Walk<'_> {
 
 fn has(schema: &Schema, name: &str) -> bool {
     matches!(schema.find(name), Ok(Some(_)))
+}
+
+fn is_open(schema: &Schema) -> bool {
+    schema.absent == Some(Type::Pending)
 }

@@ -15,8 +15,9 @@ pub struct WriteBack {
     pub reader: String,
     /// The reader's settings.
     pub cache: Cache,
-    /// The columns that the branch overwrites before that node, and up to its end.
-    pub replaced_before: Vec<String>,
+    /// The columns that the branch overwrites before that node, if an earlier one may have filled the values.
+    pub replaced_before: Option<Vec<String>>,
+    /// Those that it overwrites up to that node's end.
     pub replaced: Vec<String>,
     /// No later node may fill the values.
     pub is_last: bool,
@@ -78,7 +79,10 @@ impl Node for WriteBack {
         let shared = self.cache.bind_shared(context);
         // The reader has reported them.
         context.problems.clear();
-        let before = self.standings(context.side?, &self.replaced_before, false);
+        let before = match &self.replaced_before {
+            Some(replaced) => self.standings(context.side?, replaced, false),
+            None => vec![Standing::Absent; self.cache.value_columns().len()],
+        };
         // Where no answer had records, the values are null, unless a later node has yet to fill them.
         let after = self.standings(context.input, &self.replaced, self.is_last);
         if self.is_last && after.contains(&Standing::Absent) && before.contains(&Standing::Absent) {

@@ -215,6 +215,28 @@ fn files_are_whole_after_a_lost_connection_and_a_kill() {
 }
 
 #[test]
+fn iterations_share_a_few_sessions_here_and_on_a_cluster() {
+    let server = Sftp::start();
+    for n in 1..=30 {
+        std::fs::write(server.folder().join(format!("{n}.csv")), format!("twice\n{}\n", 2 * n)).unwrap();
+    }
+    for (folder, cluster) in [("here", None), ("there", Some(Cluster::shared()))] {
+        let mut desk = Desk::on_sftp(&server, server.port());
+        cluster.inspect(|cluster| cluster.take_on(&mut desk.project));
+        desk.project.write("in.csv", numbered("n", 30, |n| n.to_string()));
+        desk.write(&format!(
+            "rows: {{ type: source, path: in.csv }}, each: {{ type: loop, from: rows, body: {{ \
+             own: {{ type: source, connection: far, path: '{{{{item.n}}}}.csv' }}, \
+             kept: {{ type: load, from: own, connection: far, path: '{folder}/{{{{item.n}}}}.jsonl' }} }} }}"
+        ));
+        desk.project.run("run job.yaml").exits(0);
+        assert!(cluster.is_some() || server.log().matches("Accepted password").count() <= 4, "{}", server.log());
+        assert_eq!(names_in(&server.folder().join(folder)).len(), 30);
+        assert_eq!(std::fs::read_to_string(server.folder().join(folder).join("7.jsonl")).unwrap(), "{\"twice\":14}\n");
+    }
+}
+
+#[test]
 fn a_resume_refuses_a_changed_file_here_and_on_a_cluster() {
     let server = Sftp::start();
     for cluster in [None, Some(Cluster::shared())] {

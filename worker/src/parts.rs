@@ -53,6 +53,19 @@ impl Running {
         self.input_of(&self.task.pieces)
     }
 
+    /// The first `most` rows of the input, and how many more it has.
+    pub fn first_of_input(&self, most: u64) -> Result<(Chunk, u64)> {
+        let mut wanted = most;
+        let first = self.task.pieces.iter().map_while(|piece| {
+            let rows = piece.rows.min(wanted);
+            wanted -= rows;
+            (rows > 0).then(|| Piece { rows, ..piece.clone() })
+        });
+        let rows = self.input_of(&first.collect::<Vec<_>>())?;
+        let more = self.task.pieces.iter().map(|piece| piece.rows).sum::<u64>() - rows.len() as u64;
+        Ok((rows, more))
+    }
+
     pub fn input_of(&self, pieces: &[Piece]) -> Result<Chunk> {
         let (inputs, united) = (&self.stage().inputs, &self.head()?.1.input);
         if let [only] = inputs[..] {
@@ -104,6 +117,8 @@ impl Running {
                 Work::Calling(calling) => Some(Schema::new(calling.unsettled())),
                 _ => None,
             },
+            Content::Cue => Some(Schema::default()),
+            Content::Outcome => Some(rowcrew_nodes::Outcomes::schema()),
             Content::Elements => Some(Over::schema()),
             _ => None,
         };

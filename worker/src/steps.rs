@@ -8,9 +8,9 @@ use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Content, Intake, OnFailure, Step};
 use rowcrew_contract::run::NodeEnd;
 use rowcrew_contract::task::{Finished, News, Piece, Tally};
-use rowcrew_contract::{Error, Result};
+use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::common::NotifyOn;
-use rowcrew_nodes::{Reading, Slice, Split, Work};
+use rowcrew_nodes::{Reading, Sifted, Slice, Split, Work};
 use rowcrew_plan::{NodeId, Port, PortRef, ProgramNode, notify_schema};
 use rowcrew_rows::{Chunk, Positions, Survey};
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     }
     blocking(move || match running.stage().step {
         Step::Prepare => prepare(&running),
+        Step::Cue => cue(&running),
         Step::Split => split(&running),
         Step::Survey => survey(&running),
         Step::CheckNames | Step::Learn => learn(&running),
@@ -59,7 +60,8 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         Step::Unite => loops::unite(&running),
         Step::Conform => loops::conform(&running),
         Step::Deliver => deliveries::deliver(&running),
-        Step::Iterate | Step::Outcome => Err(misplanned()),
+        Step::Outcome => outcome(&running),
+        Step::Iterate | Step::Fetch => Err(misplanned()),
     })
     .await
 }
@@ -92,6 +94,12 @@ fn prepare(running: &Running) -> Result<News> {
     Ok(News::Done(Finished::default()))
 }
 
+fn cue(running: &Running) -> Result<News> {
+    let mut fragment = Fragment::new(running);
+    fragment.put_rows(running.head()?.0, &Content::Cue, Chunk::numbered(Default::default(), Vec::new(), 1));
+    fragment.finish()
+}
+
 #[derive(Serialize, Deserialize)]
 struct StoredSlice {
     first_row: u64,
@@ -108,7 +116,7 @@ fn split(running: &Running) -> Result<News> {
     let mut parts = Vec::new();
     let mut keep = |Slice { first_row, rows, content }| {
         if running.cell.is_cancelled() {
-            return Err(Error::new(rowcrew_contract::Code::Cancelled, "the run was cancelled"));
+            return Err(Error::new(Code::Cancelled, "the run was cancelled"));
         }
         parts.push(running.stow(0, parts.len(), rows, StoredSlice { first_row, content }.encode())?);
         Ok(())
@@ -160,7 +168,9 @@ fn learn(running: &Running) -> Result<News> {
         true => drop(learned.whole.insert(id, survey)),
         false => learned.early = Some((id, survey)),
     }
-    let findings = running.job.program.bind(&learned).findings;
+    let mut findings = running.job.program.bind(&learned).findings;
+    // With no row there was no answer, as behind a cache in which every key hit.
+    findings.warnings.retain(|warning| warning.code != Code::NoRecords || !running.task.pieces.is_empty());
     if let Some(problem) = findings.problems.into_iter().next() {
         return Err(problem);
     }
@@ -177,8 +187,14 @@ fn read(running: &Running) -> Result<News> {
     let rows = slice.rows.min(wanted) as usize;
     let mut fragment = Fragment::new(running);
     if rows > 0 {
-        let read = source.read(&running.context(id)?, &slice)?;
-        Applied::of_read(read, slice.first_row, rows, |applied| fragment.take(id, applied))?;
+        let context = running.context(id)?;
+        let (mut read, mut positions) = (source.read(&context, &slice)?, Positions::of_source(slice.first_row, rows));
+        if let Some(Sifted { rows: kept, highest, warning }) = source.sift(&context, &mut read)? {
+            positions = positions.take(&kept.slice(0, kept.values().partition_point(|row| (*row as usize) < rows)))?;
+            fragment.tally.watermarks.extend(highest.map(|mark| (context.node.clone(), mark)));
+            warning.into_iter().for_each(|warning| fragment.warn(id, warning));
+        }
+        Applied::of_read(read, &positions, |applied| fragment.take(id, applied))?;
     }
     fragment.finish()
 }
@@ -215,11 +231,31 @@ fn publish(running: &Running) -> Result<News> {
 
 fn notify(running: &Running) -> Result<News> {
     let (Some(&id), Some(end)) = (running.nodes.first(), &running.task.ended) else { return Err(misplanned()) };
-    // A success is told once in a run. Each generation's failure is news, so the journal must not know it.
-    let row = if end.succeeded { 0 } else { running.job.launch.generation };
     let mut fragment = Fragment::new(running);
-    fragment.emit(PortRef { node: id, port: Port::Notify }, notice(&running.job.program.nodes[id], end, row.into()));
+    fragment.emit(
+        PortRef { node: id, port: Port::Notify },
+        notice(&running.job.program.nodes[id], end, row_of(running, end)),
+    );
     fragment.finish()
+}
+
+fn outcome(running: &Running) -> Result<News> {
+    let (Some(&id), Some(end)) = (running.nodes.first(), &running.task.ended) else { return Err(misplanned()) };
+    let mut fragment = Fragment::new(running);
+    if let Some(columns) = running.job.program.nodes[id].outcomes().and_then(|awaited| awaited.row(end)) {
+        let positions = Positions::of_source(row_of(running, end), 1);
+        fragment.put_rows(
+            id,
+            &Content::Outcome,
+            Chunk { schema: rowcrew_nodes::Outcomes::schema(), columns, positions },
+        );
+    }
+    fragment.finish()
+}
+
+/// A success is told once in a run. Each generation's failure is news, so the journal must not know it.
+fn row_of(running: &Running, end: &rowcrew_contract::run::NodeEnd) -> u64 {
+    if end.succeeded { 0 } else { running.job.launch.generation.into() }
 }
 
 /// The row of a `notify` port, if its `notify_on` applies.

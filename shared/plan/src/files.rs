@@ -15,6 +15,8 @@ pub struct NamedFiles {
     /// Paths and globs.
     pub reads: BTreeSet<String>,
     pub writes: Vec<Destination>,
+    /// The nodes that write those. Other Loads write to a connection.
+    pub writers: BTreeSet<String>,
 }
 
 impl NamedFiles {
@@ -27,14 +29,17 @@ impl NamedFiles {
         if !findings.problems.is_empty() {
             return Err(findings);
         }
-        let mut files = Self { reads: program.connections.files().collect(), writes: Vec::new() };
+        let mut files = Self { reads: program.connections.files().collect(), ..Self::default() };
         for (id, node) in program.nodes.iter().enumerate().filter(|(_, node)| !node.is_idle) {
             let BoundNode { work, parameters, .. } = binding.node(id)?;
             if let Some(node) = node.worker() {
                 files.reads.extend(node.reads(parameters, &program.limits)?);
             }
-            if let Work::Writing(writing) = work {
-                files.writes.extend(writing.destination(parameters)?);
+            if let Work::Writing(writing) = work
+                && let Some(destination) = writing.destination(parameters)?
+            {
+                files.writes.push(destination);
+                files.writers.insert(node.name.clone());
             }
         }
         Ok(files)

@@ -68,7 +68,7 @@ fn last_main_node(nodes: &[ProgramNode]) -> Option<NodeId> {
     let mut is_main: Vec<bool> = Vec::new();
     for node in nodes {
         let from_main = |input: &PortRef| matches!(input.port, Port::Data(_)) && is_main[input.node];
-        let runs = node.within.is_none() && !node.is_idle;
+        let runs = node.within.is_none() && !node.is_idle && node.outcomes().is_none();
         is_main.push(runs && (node.inputs.is_empty() || node.inputs.iter().any(from_main)));
     }
     is_main.iter().rposition(|is_main| *is_main)

@@ -22,7 +22,7 @@ pub async fn outputs(link: &Link, run: &RunView, workplace: impl FnOnce() -> Res
     let id = run.run_id.as_str();
     let outputs: Vec<Output> = link.get(&["runs", id, "outputs"], &[]).await?;
     if outputs.is_empty() {
-        return if must_have_outputs(run) { Err(gone(id)) } else { Ok(Vec::new()) };
+        return if must_have_outputs(run, workplace) { Err(gone(id)) } else { Ok(Vec::new()) };
     }
     let Workplace { folder, named } = &workplace()?;
     let may_replace = |output| may_replace(&**folder, &named.writes, output);
@@ -72,9 +72,11 @@ async fn fetch(link: &Link, run: &str, folder: &dyn Folder, output: &Output) -> 
 }
 
 /// A resumed run's outputs may all have come with an earlier end.
-fn must_have_outputs(run: &RunView) -> bool {
-    let mut ended = run.nodes.values().filter(|node| node.status == NodeStatus::Succeeded);
-    run.resumes == 0 && ended.any(|node| node.kind == "load" && node.counts.rows_out > 0)
+fn must_have_outputs(run: &RunView, workplace: impl FnOnce() -> Result<Workplace>) -> bool {
+    let ended = run.nodes.iter().filter(|(_, node)| node.status == NodeStatus::Succeeded && run.resumes == 0);
+    let loads: Vec<_> = ended.filter(|(_, node)| node.kind == "load" && node.counts.rows_out > 0).collect();
+    let writes_here = |place: Workplace| loads.iter().any(|(name, _)| place.named.writers.contains(*name));
+    !loads.is_empty() && workplace().map_or(true, writes_here)
 }
 
 fn gone(id: &str) -> Error {

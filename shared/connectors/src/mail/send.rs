@@ -61,7 +61,8 @@ impl Mailer {
         Ok(())
     }
 
-    /// The answer has SMTP's code: it is 250 if the server took the letter, and otherwise no recipient gets it.
+    /// An answer has SMTP's code: 250 if the server took the letter, and 4xx if it put it off. A letter that is refused
+    /// for good counts as not sent, so that a resume may mend it.
     pub async fn send(&self, letter: &Letter) -> Reply {
         let mut line = match self.line().await {
             Ok(line) => line,
@@ -81,7 +82,12 @@ impl Mailer {
             },
         };
         match hitch {
-            Hitch::Said(code, words) => answer(code, self.named(&format!("the server refused {what}: {words}"))),
+            Hitch::Said(code, words) => match self.named(&format!("the server refused {what}: {words}")) {
+                cause if code < 500 => answer(code, cause),
+                cause => Reply::NotSent(
+                    Error::new(Code::MailRefused, cause).mend("nobody got it: check the addresses and the login"),
+                ),
+            },
             Hitch::Broke(cause) => {
                 let cause =
                     self.named(&format!("the mail was handed over, and the server's answer was lost ({cause})"));

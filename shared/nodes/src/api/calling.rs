@@ -14,9 +14,6 @@ use rowcrew_rows::{Chunk, Column, Parameters, Survey};
 
 use super::{Output, RunContext};
 
-/// The `batch` of a node that makes one call for all of its rows, and none if there are none.
-pub const WHOLE_STREAM: u64 = 1 << 40;
-
 pub trait Calling: Send + Sync {
     fn profile(&self) -> &CallProfile;
 
@@ -95,13 +92,10 @@ pub trait Caller: Send + Sync {
     /// Looks up the chunk's values, for requests that are then made one at a time as slots come free.
     fn requests(self: Arc<Self>, input: &Chunk) -> Result<Box<dyn Requests>>;
 
-    /// The same for a [`WHOLE_STREAM`], which may be larger than memory. Its first row then stands for all. It blocks.
-    fn gather(
-        self: Arc<Self>,
-        _first: &Chunk,
-        _rest: &mut dyn Iterator<Item = Result<Chunk>>,
-    ) -> Result<Box<dyn Requests>> {
-        Err(Error::internal("a node that does not gather its rows was asked to"))
+    /// For a call for the whole input that needs more than the first rows, which are all that `requests` is then
+    /// given: a caller that has seen every row. They come in parts, as they may not fit in memory. It blocks.
+    fn having_seen(&self, _rows: &mut dyn Iterator<Item = Result<Chunk>>) -> Result<Option<Arc<dyn Caller>>> {
+        Ok(None)
     }
 
     /// Pure. It sees replies from the journal too, so that mended rules apply to answers already paid for.

@@ -14,9 +14,7 @@ use schemars::JsonSchema;
 use sending::Sending;
 use serde::Deserialize;
 
-use crate::{
-    BindContext, Bound, CallProfile, Effect, Group, Node, NodeType, OriginLimits, Outcomes, WHOLE_STREAM, Work,
-};
+use crate::{BindContext, Bound, CallProfile, Effect, Group, Node, NodeType, OriginLimits, Outcomes, Work};
 
 /// SMTP has no way to ask for a pause, so only the connection's own rate can make a mail wait.
 const MAX_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -78,7 +76,8 @@ impl Node for Notification {
         let template =
             LetterTemplate::bind(&self.letter, smtp.clone(), &scope, self.settings.per_row, &mut context.problems)?;
         let sending = Sending { profile: self.profile(smtp, &template), smtp: smtp.clone(), template: template.into() };
-        placed.map(|()| Bound::new(Vec::new(), Work::Calling(Arc::new(sending))))
+        let failed_columns = outcome.as_ref().map(|schema| schema.columns.to_vec());
+        placed.map(|()| Bound { failed_columns, ..Bound::new(Vec::new(), Work::Calling(Arc::new(sending))) })
     }
 }
 
@@ -102,7 +101,7 @@ impl Notification {
             method: "mail".into(),
             effect: Effect::Write,
             concurrency: 1,
-            batch: if self.settings.per_row { 1 } else { WHOLE_STREAM },
+            batch: if self.settings.per_row { 1 } else { CallProfile::WHOLE_INPUT },
             expands: false,
             retries: smtp.retries,
             retry_wait: None,

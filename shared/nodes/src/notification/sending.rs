@@ -27,13 +27,11 @@ struct Sender {
     mailer: Arc<Mailer>,
     template: Arc<LetterTemplate>,
     parameters: Parameters,
+    /// The one mail of a whole stream. Any other is written when its turn comes.
+    written: Option<Result<Mail>>,
 }
 
-/// Letters that are written as their turns come.
-struct Unwritten(Arc<Sender>, Chunk);
-
-/// The one letter of a whole stream.
-struct Written(Result<Mail>);
+struct Mails(Arc<Sender>, Chunk);
 
 #[derive(Clone)]
 struct Mail(Arc<Mailer>, Arc<Letter>);
@@ -49,7 +47,12 @@ impl Calling for Sending {
 
     fn connect(&self, context: &RunContext) -> Result<Arc<dyn Caller>> {
         let mailer = Arc::new(Mailer::open(self.smtp.clone(), &context.access())?);
-        Ok(Arc::new(Sender { mailer, template: self.template.clone(), parameters: context.parameters.clone() }))
+        Ok(Arc::new(Sender {
+            mailer,
+            template: self.template.clone(),
+            parameters: context.parameters.clone(),
+            written: None,
+        }))
     }
 
     /// A mail that fails is one failure, that of its first row.
@@ -68,15 +71,12 @@ impl Calling for Sending {
 }
 
 impl Sender {
-    fn write(&self, first: &Chunk, rest: impl IntoIterator<Item = Result<Chunk>>) -> Result<Result<Mail>> {
-        let mut draft = Draft::begin(self.template.clone(), &self.parameters, first);
-        for rows in rest {
-            let (rows, Ok(sound)) = (rows?, &mut draft) else { break };
-            if let Err(error) = sound.add(&rows) {
-                draft = Err(error);
-            }
-        }
-        Ok(draft.and_then(Draft::finish).map(|letter| Mail(self.mailer.clone(), letter.into())))
+    fn mail(&self, draft: Result<Draft>) -> Result<Mail> {
+        Ok(Mail(self.mailer.clone(), draft?.finish()?.into()))
+    }
+
+    fn begin(&self, rows: &Chunk) -> Result<Draft> {
+        Draft::begin(self.template.clone(), &self.parameters, rows)
     }
 }
 
@@ -86,52 +86,44 @@ impl Caller for Sender {
     }
 
     fn requests(self: Arc<Self>, input: &Chunk) -> Result<Box<dyn Requests>> {
-        Ok(Box::new(Unwritten(self, input.clone())))
+        Ok(Box::new(Mails(self, input.clone())))
     }
 
-    fn gather(
-        self: Arc<Self>,
-        first: &Chunk,
-        rest: &mut dyn Iterator<Item = Result<Chunk>>,
-    ) -> Result<Box<dyn Requests>> {
-        Ok(Box::new(Written(self.write(first, rest)?)))
+    fn having_seen(&self, rows: &mut dyn Iterator<Item = Result<Chunk>>) -> Result<Option<Arc<dyn Caller>>> {
+        let Some(first) = rows.next() else { return Ok(None) };
+        let mut draft = self.begin(&first?);
+        for more in rows {
+            let more = more?;
+            draft = draft.and_then(|mut draft| draft.add(&more).map(|()| draft));
+        }
+        Ok(Some(Arc::new(Self { written: Some(self.mail(draft)), ..self.clone() })))
     }
 
     fn judge(&self, reply: &Reply) -> Judgement {
         let failure = |error: Error, processed, unreachable| CallFailure { error, processed, unreachable };
         let verdict = match reply {
-            Reply::NotSent(error) if error.code == Code::LoginRefused => {
-                Verdict::Fail(failure(error.clone(), Processed::No, true))
+            Reply::NotSent(error) if error.code != Code::ConnectFailed => {
+                Verdict::Fail(failure(error.clone(), Processed::No, error.code == Code::LoginRefused))
             }
             Reply::NotSent(error) => Verdict::Retry(failure(error.clone(), Processed::No, true)),
             Reply::Lost(error) | Reply::Unusable { error, .. } => {
                 Verdict::Fail(failure(error.clone(), Processed::Unknown, false))
             }
+            Reply::Answered(answer) if answer.status < 400 => Verdict::Accept,
             Reply::Answered(answer) => {
-                let refusal = |mend| {
-                    let error = Error::new(Code::MailRefused, String::from_utf8_lossy(&answer.body)).mend(mend);
-                    failure(error, Processed::No, false)
-                };
-                match answer.status {
-                    ..400 => Verdict::Accept,
-                    400..500 => Verdict::Retry(refusal("resume the run later")),
-                    500.. => Verdict::Fail(refusal("nobody got the mail: check the addresses and the login")),
-                }
+                let error = Error::new(Code::MailRefused, String::from_utf8_lossy(&answer.body));
+                Verdict::Retry(failure(error.mend("resume the run later"), Processed::No, false))
             }
         };
         Judgement { verdict, pause: None }
     }
 }
 
-impl Requests for Unwritten {
+impl Requests for Mails {
     fn request(&self, rows: Range<usize>) -> Result<Box<dyn Request>> {
-        Ok(Box::new(self.0.write(&self.1.slice(rows.start, rows.len()), [])??))
-    }
-}
-
-impl Requests for Written {
-    fn request(&self, _: Range<usize>) -> Result<Box<dyn Request>> {
-        Ok(Box::new(self.0.clone()?))
+        let Self(sender, input) = self;
+        let write = || sender.mail(sender.begin(&input.slice(rows.start, rows.len())));
+        Ok(Box::new(sender.written.clone().unwrap_or_else(write)?))
     }
 }
 

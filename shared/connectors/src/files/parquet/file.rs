@@ -24,13 +24,11 @@ use serde::{Deserialize, Serialize};
 use super::convert::{self, Values};
 use super::{Batch, TRIMMED_DECIMALS};
 use crate::files::input::cannot_read;
-use crate::files::slice::changed;
+use crate::files::slice::{FileSlice, changed};
 
 const MAGIC: &[u8] = b"PAR1";
 /// The footer's length, and the magic.
 const TAIL_BYTES: u64 = 8;
-/// A part's size once it is decoded. Each part decodes a page or two that it shares, so it is larger than a slice of text.
-const PART_BYTES: u64 = 2 << 20;
 
 pub struct ParquetFile<'a> {
     path: &'a str,
@@ -159,13 +157,14 @@ impl<'a> ParquetFile<'a> {
     }
 }
 
+/// As many as make a slice once they are decoded.
 fn rows_a_part(group: &RowGroupMetaData) -> u64 {
     let decoded = group.columns().iter().map(|column| {
         let text = column.unencoded_byte_array_data_bytes().unwrap_or(0).max(column.uncompressed_size());
         text.max(column.num_values().saturating_mul(8)).max(0).cast_unsigned()
     });
     let bytes_a_row = decoded.fold(0, u64::saturating_add) / group.num_rows().max(1).cast_unsigned();
-    (PART_BYTES / bytes_a_row.max(32)).max(1)
+    (FileSlice::BYTES as u64 / bytes_a_row.max(32)).max(1)
 }
 
 fn coarse_schema(metadata: &ArrowReaderMetadata) -> Option<arrow::datatypes::Schema> {

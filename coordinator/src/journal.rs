@@ -70,7 +70,7 @@ fn describe(program: &Program, node: &str, entry: &Entry) -> Result<Error> {
         CallState::Ended { reply: Reply::Answered(answer), .. } => format!("the API answered {}", answer.status),
         CallState::Ended {
             reply: Reply::Lost(error) | Reply::NotSent(error) | Reply::Unusable { error, .. }, ..
-        } => error.cause.clone(),
+        } => error.cause.trim_end_matches(", so the API may have processed it").to_owned(),
         CallState::Skipped => "it was skipped".to_owned(),
         CallState::Intended | CallState::Cleared => "the process ended while it was being sent".to_owned(),
     };

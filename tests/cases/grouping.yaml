@@ -219,6 +219,7 @@ cases:
     expect: { files: { out.csv: "first,total\nb,7\na,9\n" } }
 
   a pivot takes its keys from a table's primary key:
+    embedded_only: it writes to a SQLite file
     pipeline:
       connections: { db: { type: sqlite, url: "sqlite:shop.db" } }
       nodes:

@@ -103,5 +103,5 @@ local function latest_lease(attempt) return unpacked(key_of('leases', attempt.ru
 -- Whether this holder's attempt has its task's lease. Nobody has once the run has ended.
 local function holds(head, attempt)
   local lease = admits(head, attempt) and latest_lease(attempt)
-  return lease and lease.number == attempt.number and lease.holder == me
+  return lease and lease.number == attempt.number and lease.holder == me and not lease.lapsed
 end

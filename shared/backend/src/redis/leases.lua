@@ -44,5 +44,9 @@ function steps.lease()
   local lease = head and head.generation == attempt.generation and latest_lease(attempt)
   if not lease or lease.number < attempt.number then return 'unclaimed' end
   if lease.number > attempt.number or not lease.holder then return 'released' end
-  return is_held(lease.holder, lease.renewed, lease.term) and 'held' or 'lapsed'
+  if not lease.lapsed and is_held(lease.holder, lease.renewed, lease.term) then return 'held' end
+  -- The next attempt is now on its way. A holder that woke and went on would have writes in flight when it came.
+  lease.lapsed = true
+  write_lease(attempt, lease)
+  return 'lapsed'
 end

@@ -73,7 +73,7 @@ end
 -- Gives the epoch, or 0, why not, and the rival.
 function steps.begin()
   local run, generation, pipeline, started_at = take(), take_number(), take(), take()
-  local record, launch, exclusive, term = take_record(), take(), take_flag(), take()
+  local record, launch, exclusive, submitted, term = take_record(), take(), take_flag(), take_flag(), take()
   local stages = {}
   while more() do stages[take()] = true end
   return once(function()
@@ -81,7 +81,8 @@ function steps.begin()
     if refused then return { 0, refused, '' } end
     local rivals = exclusive and rivals_of(run, pipeline) or {}
     for _, rival in ipairs(rivals) do
-      if rival.driven then return { 0, 'rival', rival.run } end
+      -- A server's run is live even between two coordinators.
+      if rival.driven or submitted then return { 0, 'rival', rival.run } end
     end
     local epoch = drive(run, term)
     depose(rivals)

@@ -30,7 +30,8 @@ impl Runs for Redis {
         let stages: Vec<String> = launch.graph.stages.iter().map(|stage| stage.fingerprint.to_string()).collect();
         let step = self.on_run("begin", &run.key);
         let step = with_record(step.with((run.generation, &run.pipeline, run.started_at.timestamp_micros())), run);
-        let step = step.with((&launch.encode()[..], exclusive)).with_time(term).with(stages);
+        let is_submitted = !launch.submission.files.is_empty();
+        let step = step.with((&launch.encode()[..], exclusive, is_submitted)).with_time(term).with(stages);
         let (epoch, refusal, rival): (Epoch, String, String) = step.send().await?;
         let refusal = match refusal.as_str() {
             "" => return Ok(epoch),

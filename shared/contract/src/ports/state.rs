@@ -91,7 +91,7 @@ pub trait Leases {
     /// task has been claimed. A grant takes the lease from any earlier attempt.
     async fn claim(&self, attempt: &Attempt, term: Duration) -> Result<Hold>;
 
-    /// One answer for each attempt. A lease that ran out is renewed too, unless a later attempt has taken it.
+    /// One answer for each attempt. A lease that ran out is renewed too, unless `lease` or a later claim has seen that.
     async fn renew(&self, attempts: &[Attempt], term: Duration) -> Result<Vec<Hold>>;
 
     /// The attempt cannot be claimed again.

@@ -5,7 +5,7 @@ mod shelves;
 use std::collections::BTreeSet;
 
 use deadpool_redis::redis::{self, FromRedisValue};
-use rowcrew_contract::ids::Digest;
+use rowcrew_contract::ids::{Attempt, Digest, TaskId};
 use rowcrew_contract::ports::{Asked, Commit, Demand, Driving, Hold, Lease, Origin, Safety};
 use rowcrew_contract::run::{Level, LogLine, Status, TaskRecord};
 use rowcrew_servers::Redis as Server;
@@ -79,17 +79,34 @@ async fn what_is_not_renewed_lapses_but_a_claim_on_a_read_lasts() {
     let (server, key, term) = (Server::start(), key("r"), Duration::from_millis(500));
     let (frozen, other, attempt) = (server.holder().await, server.holder().await, attempt(&key, 0, 1));
     let epoch = frozen.begin(&run(&key, 1), &launch(1, &[]), false, term).await.unwrap();
+    let unseen = Attempt { task: TaskId { start: 1, ..attempt.task }, ..attempt.clone() };
     frozen.claim(&attempt, term).await.unwrap();
+    frozen.claim(&unseen, term).await.unwrap();
     frozen.ask(&key, 1, Digest(1), term).await.unwrap();
     tokio::time::sleep(term * 6).await;
     assert_eq!(other.lease(&attempt).await.unwrap(), Lease::Lapsed);
     assert_eq!(other.orphans().await.unwrap(), std::slice::from_ref(&key));
     assert_eq!(other.ask(&key, 1, Digest(1), term).await.unwrap(), Asked::Busy);
 
-    assert_eq!(frozen.renew(std::slice::from_ref(&attempt), TERM).await.unwrap(), [Hold::Held(None)]);
+    // Once a lapse has been seen it stands, so that no write is in flight when the next attempt comes.
+    let holds = frozen.renew(&[attempt.clone(), unseen.clone()], TERM).await.unwrap();
+    assert_eq!(holds, [Hold::Refused, Hold::Held(None)]);
+    assert!(!frozen.append(&page(&attempt, "a", "b"), segment("x", Safety::Fenced)).await.unwrap());
+    assert_eq!(other.lease(&attempt).await.unwrap(), Lease::Lapsed);
     assert_eq!(frozen.renew_run(&key, epoch, TERM).await.unwrap(), Driving::On);
-    assert_eq!(other.lease(&attempt).await.unwrap(), Lease::Held);
+    assert_eq!(other.lease(&unseen).await.unwrap(), Lease::Held);
     assert_eq!(other.orphans().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_servers_run_holds_off_an_exclusive_rival_while_it_has_no_driver() {
+    let server = Server::start();
+    let (dead, holder, mut submitted) = (server.holder().await, server.holder().await, launch(1, &[1]));
+    submitted.submission.files = "uploads".into();
+    dead.begin(&run(&key("first"), 1), &submitted, true, TERM).await.unwrap();
+    Fixture::kill(&server, dead).await;
+    let refusal = holder.begin(&run(&key("second"), 1), &submitted, true, TERM).await.unwrap_err();
+    assert_eq!(refusal.code, rowcrew_contract::Code::RunLive);
 }
 
 #[tokio::test]

@@ -33,7 +33,7 @@ cases:
           requests: [GET /s/3]
           files: { out.csv: "id,score\n1,1.50\n2,2.50\n3,3.50\n" }
           counts: { known: { rows_in: 3, rows_out: 3, cache_hits: 2, cache_misses: 1 } }
-      - { new_run: true, expect: { calls: 0, files: { out.csv: "id,score\n3,3.50\n1,1.50\n2,2.50\n" } } }
+      - { new_run: true, expect: { calls: 0, warnings: [], files: { out.csv: "id,score\n3,3.50\n1,1.50\n2,2.50\n" } } }
 
   a writer downstream takes the place of writing back:
     pipeline: *lookup
@@ -67,6 +67,38 @@ cases:
         tidy: { type: transform, from: kept, columns: { mail: LOWER(mail) } }
         out: { type: load, from: known.hit, path: out.csv }
     then: [{ new_run: true, expect: { files: { out.csv: "mail\na@x.org\n" } } }]
+
+  a column that a union brings from the hits fills nothing:
+    pipeline: *reader
+    change:
+      nodes.known.cache_nulls: true
+      nodes.both: { type: fork, from: [known.hit, known.miss] }
+      nodes.made: { type: transform, from: both, columns: { score: "COALESCE(score, id * 2)" } }
+    files: { ids.csv: "id\n4\n" }
+    then: [{ new_run: true, expect: { rows: { hits.jsonl: [{ id: 4, score: 8 }] } } }]
+
+  answers that never have the value are warned of:
+    pipeline: *lookup
+    files: { ids.csv: "id\n1\n" }
+    api: { GET /s/1: { body: { points: 1 } } }
+    expect: { warnings: [{ code: never_cached, node: known }] }
+
+  a Node Call reads and writes a cache:
+    pipeline:
+      nodes:
+        ids: { type: source, rows: [{ id: 1, score: 5 }] }
+        store: { <<: *cache, mode: write }
+        peek: *cache
+        each:
+          type: loop
+          from: ids
+          body:
+            put: { type: node_call, from: item, target: store }
+            bare: { type: transform, from: put, drop: [score] }
+            get: { type: node_call, from: bare, target: peek, port: hit }
+        again: { <<: *cache, from: each, value_column: later }
+        out: { type: load, from: again.hit, path: out.csv }
+    expect: { files: { out.csv: "id,score,later\n1,5,5\n" } }
 
   a second cache on the miss branch fills the first:
     pipeline: *lookup
@@ -242,6 +274,8 @@ cases:
       requests: [GET /s/1, GET /s/2]
       files: { out.csv: "id,score\n1,1.50\n2,2.50\n1,1.50\n2,2.50\n1,1.50\n" }
       counts: { known: { cache_hits: 3, cache_misses: 2 } }
+      warnings: []
+    then: [{ new_run: true, expect: { calls: 0, warnings: [], counts: { known: { cache_hits: 5 } } } }]
 
   in a Loop always makes a counter:
     pipeline:

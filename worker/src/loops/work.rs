@@ -78,6 +78,10 @@ impl Runner {
             }
             Work::Ruling(ruling) => rule(task, &form, &context, &**ruling)?,
             Work::Writing(writing) => self.write(task, &form, &context, &**writing)?.into(),
+            Work::Calling(calling) if self.program().nodes[task.id].inputs.is_empty() => {
+                let cue = &Chunk::numbered(task.input.schema.clone(), Vec::new(), 1);
+                Box::pin(self.call(Task { input: cue, ..task }, &form, context, calling)).await?
+            }
             Work::Calling(calling) => Box::pin(self.call(task, &form, context, calling)).await?,
             Work::Gathering(_) | Work::Reading(_) => {
                 let in_place = InPlace::new(self.running.clone(), task, form.clone(), context);
@@ -194,7 +198,8 @@ impl Runner {
             let Work::Calling(calling) = &learned.bound.work else { return Err(misplanned().into()) };
             (main.columns, main.schema) = (calling.settle(&context, main)?, learned.bound.outputs[0].clone());
         }
-        Ok(Ran { has_records: survey.map(|survey| survey.has_names()), ends, ..outcome.into() })
+        let has_records = survey.filter(|_| !input.is_empty()).map(|survey| survey.has_names());
+        Ok(Ran { has_records, ends, ..outcome.into() })
     }
 
     /// A cached write is journalled under its key, so that no other row that has the key sends it again.

@@ -43,7 +43,7 @@ impl Check {
         let graph = rowcrew_plan::graph(&checked.program, &checked.binding, &first)?;
         let nodes = checked.program.nodes.iter().enumerate().filter(|(_, node)| known_as(&node.name) == node.name);
         let (connections, failures) = match self.connect {
-            true => local.with_access(&order, |access| connect::probe(&checked.program.connections, access))?,
+            true => local.with_access(&order, |folder, access| connect::probe(&checked.program, folder, access))?,
             false => Default::default(),
         };
         let view = CheckView {

@@ -1,16 +1,35 @@
 //! `rowcrew check --connect`.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use rowcrew_connectors::access::Access;
 use rowcrew_connectors::connections::{Connection, Connections};
+use rowcrew_contract::ports::Folder;
 use rowcrew_contract::{Error, Result};
+use rowcrew_plan::Program;
 use tokio::runtime::Handle;
 
 use crate::terminal::text;
 use crate::views::ConnectionView;
 
-/// Tries all at once, so that one which hangs holds up no other. The errors point into the pipeline file.
-pub fn probe(connections: &Connections, access: &Access) -> (IndexMap<String, ConnectionView>, Vec<Error>) {
+/// The connections of a pipeline and of its sub-workflows. The errors point into the pipeline file.
+pub fn probe(
+    program: &Program,
+    folder: &Arc<dyn Folder>,
+    access: &Access,
+) -> (IndexMap<String, ConnectionView>, Vec<Error>) {
+    let (mut views, mut problems) = (IndexMap::new(), Vec::new());
+    for file in &program.files {
+        let (own, found) = probe_all(&file.connections, &Access { folder: &*file.folder(folder), ..*access });
+        views.extend(own.into_iter().map(|(name, view)| ([&*file.prefix, &name].concat(), view)));
+        problems.extend(found.into_iter().map(|problem| file.placed(problem)));
+    }
+    (views, problems)
+}
+
+/// Tries all at once, so that one which hangs holds up no other.
+fn probe_all(connections: &Connections, access: &Access) -> (IndexMap<String, ConnectionView>, Vec<Error>) {
     let runtime = Handle::current();
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         let started = connections.iter().map(|(_, _, connection)| {

@@ -9,7 +9,7 @@ use futures::{FutureExt, StreamExt, stream};
 use rowcrew_backend::{LocalFolders, LocalSecrets, ReadOnlyShelves};
 use rowcrew_connectors::access::Access;
 use rowcrew_contract::ids::RunKey;
-use rowcrew_contract::ports::{Folders, Ports, Secrets};
+use rowcrew_contract::ports::{Folder, Folders, Ports, Secrets};
 use rowcrew_contract::run::{Preview, Run, Submission};
 use rowcrew_contract::{Error, Result};
 use rowcrew_coordinator::{Coordinator, Driver};
@@ -52,10 +52,10 @@ impl Local {
     }
 
     /// Does `work` with the pipeline's files and secrets.
-    pub fn with_access<T>(&self, order: &Order, work: impl FnOnce(&Access) -> T) -> Result<T> {
+    pub fn with_access<T>(&self, order: &Order, work: impl FnOnce(&Arc<dyn Folder>, &Access) -> T) -> Result<T> {
         let (key, submission) = (self.fresh_key(), self.submission(order, None)?);
         let (folder, account) = (self.folders.of(&key, &submission)?, &key.project.account);
-        Ok(work(&Access { account, secrets: &*self.secrets, folder: &*folder, limits: submission.limits }))
+        Ok(work(&folder, &Access { account, secrets: &*self.secrets, folder: &*folder, limits: submission.limits }))
     }
 
     /// A run that is kept in memory. It shares the APIs' limits with the state folder's runs, and reads their cache.

@@ -24,8 +24,8 @@ use crate::{blocking, calls, deliveries, gather, loops, rule};
 
 pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     let (stage, is_skipped) = (running.stage(), |id: &NodeId| running.binding.standing(*id).is_skipped);
-    // A Load that is skipped itself may still have been called.
-    if running.nodes.first().is_some_and(is_skipped) && stage.step != Step::Deliver {
+    // A node that is skipped tells so, and a Load may still have been called.
+    if running.nodes.first().is_some_and(is_skipped) && !matches!(stage.step, Step::Deliver | Step::Notify) {
         let tally = Tally { skipped: stage.nodes.clone(), ..Tally::default() };
         return Ok(News::Done(Finished {
             outputs: vec![Vec::new(); stage.outputs.len()],

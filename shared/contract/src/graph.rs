@@ -255,5 +255,5 @@ pub const WRITE_BACK: &str = ".write_back";
 
 /// The name by which users know a node: a hidden one goes by that of the node that it works for.
 pub fn known_as(node: &str) -> &str {
-    node.split_once(WRITE_BACK).map_or(node, |(owner, _)| owner)
+    node.split_once('.').filter(|(owner, _)| !owner.is_empty()).map_or(node, |(owner, _)| owner)
 }

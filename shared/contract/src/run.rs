@@ -162,6 +162,9 @@ pub struct Submission {
     /// Where the pipeline file is. The adapter of [`crate::ports::Folders`] gives it meaning.
     pub path: String,
     pub text: String,
+    /// The texts of the files that its sub-workflows name, by path.
+    #[serde(default)]
+    pub includes: BTreeMap<String, String>,
     /// As given by `--param`.
     pub params: BTreeMap<String, String>,
     pub chunk_rows: Option<u64>,

@@ -12,6 +12,8 @@ use serde_json::value::RawValue;
 use crate::reference::Origin;
 
 const VARIABLES: &str = "exec.";
+/// A sub-workflow's param whose value only the run knows is a variable, whose name starts with this.
+pub const GIVEN_PARAM: &str = "param.";
 
 pub fn frame(parameters: &Parameters, owner: usize) -> Option<&Frame> {
     parameters.locals.frames().find(|frame| frame.owner == owner)
@@ -49,6 +51,12 @@ pub fn no_item(parameters: &Parameters) -> Error {
 
 pub fn binding(name: &str, parameters: &Parameters) -> Option<(Origin, Type)> {
     find(&FrameKind::Bindings, name, parameters).map(|(frame, at)| read(frame, at, parameters))
+}
+
+pub fn given_param(name: &str, parameters: &Parameters) -> Option<(Origin, Type)> {
+    parameters.params.get(name).filter(|param| param.ty == Type::Pending)?;
+    find(&FrameKind::Variables, &[GIVEN_PARAM, name].concat(), parameters)
+        .map(|(frame, at)| read(frame, at, parameters))
 }
 
 pub fn is_bound(name: &str, parameters: &Parameters) -> bool {

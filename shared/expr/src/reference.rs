@@ -62,6 +62,10 @@ impl Reference {
         Ok(Self { origin, path, ty, source: source.to_owned(), span })
     }
 
+    pub fn param(name: &str, scope: &Scope) -> Result<Self> {
+        Self::bind(Namespace::Param, name, name, 0..0, scope)
+    }
+
     pub fn ty(&self) -> Type {
         self.ty
     }
@@ -113,6 +117,7 @@ impl Origin {
                 Some(index) => (Self::Column(index), scope.schema.columns[index].ty),
                 None => (Self::Absent, scope.schema.absent.unwrap_or(Type::Null)),
             }),
+            Namespace::Param if let Some(given) = locals::given_param(name, scope.parameters) => Ok(given),
             Namespace::Param => match params.get(name).inspect(|_| uses.note(|| Use::Param(name.to_owned()))) {
                 Some(scalar) => Ok((Self::Param(name.to_owned()), scalar.ty)),
                 None => Err(Error::unknown(Code::UnknownParam, "param", name, params.keys().map(String::as_str))),

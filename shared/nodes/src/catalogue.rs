@@ -9,6 +9,7 @@ use crate::{Group, Node, NodeType};
 
 pub const CATALOGUE: &[Entry] = &[
     entry::<crate::source::Source>(),
+    entry::<crate::start::Start>(),
     entry::<crate::api_lookup::ApiLookup>(),
     entry::<crate::db_script::DbScript>(),
     entry::<crate::transform::Transform>(),
@@ -25,6 +26,7 @@ pub const CATALOGUE: &[Entry] = &[
     entry::<crate::decision::Decision>(),
     entry::<crate::looping::Loop>(),
     entry::<crate::node_call::NodeCall>(),
+    entry::<crate::sub_workflow::SubWorkflow>(),
     entry::<crate::load::Load>(),
     entry::<crate::rest_write::RestWrite>(),
     entry::<crate::notification::Notification>(),

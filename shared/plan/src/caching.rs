@@ -174,6 +174,7 @@ impl Walk<'_> {
             side: Some(before),
             on_failure: if reader.on_failure.fails_the_run() { OnFailure::Stop } else { OnFailure::PassOn },
             within: reader.within,
+            file: reader.file.clone(),
             place: reader.place.clone(),
             settings: Digest::of(format!("{} {}", reader.settings, write_back.is_last)),
             ..ProgramNode::new(&name, Cache::NAME, Some(Box::new(write_back)))

@@ -28,21 +28,28 @@ pub(crate) fn resolve(
     values.collect()
 }
 
-fn value(name: &str, param: &Param, given: Option<&String>) -> Result<Scalar> {
+/// Its default, and the type that a given value must have.
+pub(crate) fn default_and_type(name: &str, param: &Param) -> Result<(Option<Scalar>, Option<Type>)> {
     let declared = param.ty.as_deref().map(type_named).transpose()?;
-    let misfit = |what: &str, error: Error| {
-        Error::new(Code::InvalidParam, format!("{what} of the param `{name}` does not fit: {}", error.cause))
-            .mend("give a value of that type, or change the param's `type`")
-    };
     let default = param.default.as_ref().map(|default| default_value(default, declared)).transpose();
-    let default = default.map_err(|error| misfit("the default", error).under("default"))?;
+    let default = default.map_err(|error| misfit("the default", name, &error).under("default"))?;
+    let implied = default.as_ref().map(|default| default.ty).filter(|ty| *ty != Type::Null);
+    Ok((default, declared.or(implied)))
+}
+
+fn misfit(what: &str, name: &str, error: &Error) -> Error {
+    Error::new(Code::InvalidParam, format!("{what} of the param `{name}` does not fit: {}", error.cause))
+        .mend("give a value of that type, or change the param's `type`")
+}
+
+fn value(name: &str, param: &Param, given: Option<&String>) -> Result<Scalar> {
+    let (default, ty) = default_and_type(name, param)?;
     let Some(given) = given else {
         let missing =
             || Error::new(Code::MissingParam, format!("the param `{name}` has no default, and was not given"));
         return default.ok_or_else(|| missing().mend(format!("pass `--param {name}=VALUE`")));
     };
-    let implied = default.map(|default| default.ty).filter(|ty| *ty != Type::Null);
-    Scalar::parse(given, declared.or(implied).unwrap_or(Type::Text)).map_err(|error| misfit("the value", error))
+    Scalar::parse(given, ty.unwrap_or(Type::Text)).map_err(|error| misfit("the value", name, &error))
 }
 
 fn default_value(default: &Literal, declared: Option<Type>) -> Result<Scalar> {

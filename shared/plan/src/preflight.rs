@@ -8,6 +8,7 @@ use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::run::Submission;
 use rowcrew_contract::{Code, Error};
 
+use crate::includes::Includes;
 use crate::{Binding, Findings, Learned, Program};
 
 pub struct Checked {
@@ -30,7 +31,9 @@ pub fn preflight(
 ) -> Result<Checked, Findings> {
     let mut findings = Findings::default();
     submission.glances.clear();
-    let mut program = Program::read(submission, run, started_at, &mut findings)?;
+    let mut includes = Includes::from_folder(&**folder);
+    let mut program = Program::read(submission, run, started_at, &mut includes, &mut findings)?;
+    submission.includes = includes.texts;
     let mut unreadable = Findings::default();
     for (id, node) in program.nodes.iter().enumerate() {
         let Some(source) = node.node.as_ref().filter(|source| !source.takes_input() && node.is_there_at_start()) else {

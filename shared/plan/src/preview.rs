@@ -45,7 +45,7 @@ fn shown_ports(nodes: &[ProgramNode], named: Option<&str>) -> Result<(NodeId, Ve
         None => last_main_node(nodes),
     };
     let Some(id) = whole else {
-        let port = wiring::port_ref(nodes, named.unwrap_or_default())?;
+        let port = wiring::port_ref(nodes, "", named.unwrap_or_default())?;
         return port.map(|port| (port.node, vec![port])).ok_or_else(|| Error::internal("a checked node has no ports"));
     };
     // A node that only Node Calls run is shown by the first of them.
@@ -71,7 +71,7 @@ fn last_main_node(nodes: &[ProgramNode]) -> Option<NodeId> {
         let runs = node.within.is_none() && !node.is_idle && node.outcomes().is_none();
         is_main.push(runs && (node.inputs.is_empty() || node.inputs.iter().any(from_main)));
     }
-    is_main.iter().rposition(|is_main| *is_main)
+    (0..nodes.len()).rfind(|id| is_main[*id] && nodes[*id].file.prefix.is_empty() && !nodes[*id].name.contains('.'))
 }
 
 struct Shown;

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use arrow::array::TimestampMicrosecondArray;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
-use rowcrew_connectors::connections::Connections;
 use rowcrew_contract::error::RowNumber;
 use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::ids::{Digest, RunKey};
@@ -19,8 +18,9 @@ use rowcrew_pipeline::Pipeline;
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{Extent, Parameters, Scalar, Type, position};
 
+use crate::includes::Includes;
 use crate::node::outwards;
-use crate::{Findings, NodeId, Port, PortRef, ProgramNode, caching, params, preview, wiring};
+use crate::{Findings, NodeId, PipelineFile, Port, PortRef, ProgramNode, caching, params, preview, wiring};
 
 pub struct Program {
     pub name: String,
@@ -33,17 +33,18 @@ pub struct Program {
     pub(crate) chunk_rows: Option<u64>,
     pub(crate) glances: BTreeMap<String, Glance>,
     watermarks: Watermarks,
-    pub connections: Connections,
+    /// The run's own, and then those of its sub-workflows.
+    pub files: Vec<Arc<PipelineFile>>,
     /// Covers the params' values and the limits, which any node may depend on.
     pub(crate) ambient: Digest,
-    parameters: Parameters,
 }
 
 impl Program {
     /// The program of a run that has passed preflight.
     pub fn of_launch(run: &RunKey, launch: &Launch) -> Result<Self> {
         let mut findings = Findings::default();
-        let program = Self::read(&launch.submission, run, launch.started_at, &mut findings)?;
+        let mut includes = Includes::kept(launch.submission.includes.clone());
+        let program = Self::read(&launch.submission, run, launch.started_at, &mut includes, &mut findings)?;
         findings.problems.into_iter().next().map_or(Ok(program), Err)
     }
 
@@ -52,6 +53,7 @@ impl Program {
         submission: &Submission,
         run: &RunKey,
         started_at: DateTime<Utc>,
+        includes: &mut Includes,
         findings: &mut Findings,
     ) -> Result<Self> {
         let limits = submission.limits;
@@ -75,23 +77,24 @@ impl Program {
             ..Parameters::default()
         };
 
-        let params_are_known = parameters.params.values().all(|value| value.ty != Type::Pending);
-        let mut connections = Connections::default();
-        for (name, section) in &pipeline.connections {
-            let problems = connections.add(name, section, &parameters, &limits).into_iter();
-            // Without its param, an address is not the connection's fault.
-            let own = problems.filter(|problem| params_are_known || problem.code == rowcrew_contract::Code::UnknownKey);
-            findings.problems.extend(own.map(|problem| problem.under(name).under("connections")));
+        let path = Path::new(&submission.path).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let ambient = ambient(&name, &parameters.params, &limits);
+        let mut file =
+            PipelineFile { path, sections: pipeline.connections.clone(), parameters, ..PipelineFile::default() };
+        findings.problems.extend(file.connect(&limits));
+        let file = Arc::new(file);
+        let mut nodes = wiring::wire(&pipeline, &file, &limits, submission.preview.as_ref(), includes, findings);
+        let mut files = vec![file];
+        for ProgramNode { file, .. } in &nodes {
+            files.extend(files.iter().all(|known| !Arc::ptr_eq(known, file)).then(|| file.clone()));
         }
-
-        let mut nodes = wiring::wire(&pipeline, &parameters, &limits, submission.preview.as_ref(), findings);
         if let Some(preview) = &submission.preview
             && findings.problems.is_empty()
         {
             nodes = preview::narrow(nodes, preview)?;
         }
         let mut program = Self {
-            ambient: ambient(&name, &parameters.params, &limits),
+            ambient,
             name,
             exclusive: pipeline.exclusive,
             nodes,
@@ -101,8 +104,7 @@ impl Program {
             chunk_rows: submission.chunk_rows,
             glances: submission.glances.clone(),
             watermarks: submission.watermarks.clone(),
-            connections,
-            parameters,
+            files,
         };
         if findings.problems.is_empty() {
             caching::arrange(&mut program, findings);
@@ -122,7 +124,7 @@ impl Program {
     }
 
     pub fn parameters(&self, node: NodeId) -> Parameters {
-        let mut parameters = self.parameters.clone();
+        let mut parameters = self.nodes[node].file.parameters.clone();
         let name = &self.nodes[self.worker_id(node)].name;
         Arc::make_mut(&mut parameters.sys).insert("node.name".into(), Scalar::text(name));
         parameters.seed = Digest::of_all([&self.run.id, &self.nodes[node].name]);
@@ -137,7 +139,7 @@ impl Program {
             node: self.nodes[node].name.clone(),
             parameters: self.parameters(node),
             limits: self.limits,
-            folder: folder.clone(),
+            folder: self.nodes[node].file.folder(folder),
             secrets: secrets.clone(),
             shelves: None,
         }

@@ -93,10 +93,11 @@ impl Remote {
 
     fn workplace(&self, id: &str, order: &Order, started_at: DateTime<Utc>) -> Result<Workplace, Findings> {
         let key = RunKey { project: self.local.settings.project.clone(), id: id.to_owned() };
-        let named = NamedFiles::of(&self.local.submission(order, None)?, &key, started_at);
+        let folder = Arc::new(LocalFolder::new(order.file.path.with_file_name("")));
+        let named = NamedFiles::of(&self.local.submission(order, None)?, &key, started_at, &*folder);
         // With the files' headers, preflight finds the rest of the problems too.
         let named = named.map_err(|findings| self.local.check(order, None).err().unwrap_or(findings))?;
-        Ok(Workplace { folder: Arc::new(LocalFolder::new(order.file.path.with_file_name(""))), named })
+        Ok(Workplace { folder, named })
     }
 
     async fn ship(

@@ -7,12 +7,14 @@ use rowcrew_rows::{Chunk, Schema};
 use super::RunContext;
 use crate::looping::Loop;
 use crate::node_call::NodeCall;
+use crate::sub_workflow::SubWorkflow;
 
 /// The planner binds these, as only it knows the nodes that they run.
 #[derive(Clone, Copy)]
 pub enum Steering<'a> {
     Loop(&'a Loop),
     Call(&'a NodeCall),
+    Include(&'a SubWorkflow),
 }
 
 /// A node that looks at its input once, and then passes all of it on by one port.

@@ -118,8 +118,10 @@ impl Planner<'_> {
         let (name, notify) = (&self.program.nodes[id].name, PortRef { node: id, port: Port::Notify });
         if self.program.is_read(notify) {
             let stage = bare_stage(Step::Notify, Intake::NodeEnd(name.clone()));
-            self.stages.push(Stage { nodes: vec![name.clone()], aftermath: true, ..stage });
-            self.homes.insert(notify, Home { stage: self.stages.len() - 1, learned: BTreeSet::new() });
+            let learned = self.rulings_for(notify);
+            let values = learned.iter().copied().collect();
+            self.stages.push(Stage { nodes: vec![name.clone()], values, aftermath: true, ..stage });
+            self.homes.insert(notify, Home { stage: self.stages.len() - 1, learned });
         }
     }
 
@@ -206,7 +208,9 @@ impl Planner<'_> {
     /// Runs the node in the stage that makes its input, if nothing has to happen between them.
     fn fuse(&mut self, id: NodeId) -> Option<Home> {
         let node = &self.program.nodes[id];
-        let ([input], [], None) = (&node.inputs[..], &node.after[..], node.side) else { return None };
+        let ([input], [], [], None) = (&node.inputs[..], &node.after[..], &node.body.awaits[..], node.side) else {
+            return None;
+        };
         let feeder = &self.program.nodes[input.node];
         // How the feeder ended must not depend on its readers.
         let is_watched = self.program.is_read(PortRef { node: input.node, port: Port::Notify });

@@ -28,7 +28,18 @@ def check_our_parquet():
     ], types
     first, second = ([*row.values()] for row in table.to_pylist())
     at = datetime(2024, 1, 31, 10, 0, 0, 500_000, UTC)
-    assert first == [1, "=1+1", Decimal("19.90"), Decimal("0.5"), 0.1, True, date(2024, 1, 31), at, '{"a":[1.10]}', None]
+    assert first == [
+        1,
+        "=1+1",
+        Decimal("19.90"),
+        Decimal("0.5"),
+        0.1,
+        True,
+        date(2024, 1, 31),
+        at,
+        '{"a":[1.10]}',
+        None,
+    ]
     assert second[:4] == [2**53 + 1, " 00123\r\n_x0041_\x07", None, Decimal("0.123456789012345678")], second
     assert second[6:8] == [date(1850, 3, 1), datetime(2024, 1, 31, 10, 0, 0, 1, UTC)], second
 

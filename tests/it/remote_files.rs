@@ -124,6 +124,18 @@ fn s3_keeps_files_and_needs_its_key() {
 }
 
 #[test]
+fn s3_takes_the_machines_credentials_only_when_told() {
+    let keys = format!("access_key_id: {}, secret_access_key: {}", S3::ACCESS_KEY, S3::SECRET_KEY);
+    for (setting, exit) in [("ambient_credentials: false", 2), ("ambient_credentials: true", 0)] {
+        let mut desk = Desk::on_s3().but(&keys, setting);
+        S3::shared().variables().iter().for_each(|(name, value)| desk.project.set_variable(name, value));
+        desk.project
+            .set_variable("AWS_METADATA_ENDPOINT", &format!("http://127.0.0.1:{}", rowcrew_servers::free_port()));
+        desk.put("ambient.csv").exits(exit);
+    }
+}
+
+#[test]
 fn sftp_keeps_files_and_leaves_no_draft() {
     let server = Sftp::start();
     Desk::on_sftp(&server, server.port()).keeps_files("top");

@@ -2,22 +2,20 @@
 
 use std::fmt;
 use std::io::Read;
-use std::sync::Arc;
 use std::time::Duration;
 
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_expr::Template;
 use rowcrew_pipeline::{Secret, Span};
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Host, Url};
 
 use crate::access::{Access, Guarded};
 use crate::connections::ConnectionContext;
+use crate::tls;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_FILE: u64 = 16 << 20;
@@ -121,21 +119,17 @@ impl ConnectionContext<'_> {
 }
 
 impl Access<'_> {
-    /// A file of keys or certificates.
+    /// A file of keys.
     pub(crate) fn key_file(&self, path: &str) -> Result<String> {
         let mut text = String::new();
         let read = self.folder.open(path)?.take(LARGEST_FILE).read_to_string(&mut text);
         read.map(|_| text).map_err(|error| Error::io(format_args!("read {path}"), &error))
     }
 
+    /// For a client that is about to be built, and takes the process's provider.
     pub(crate) fn authorities(&self, ca_file: Option<&str>) -> Result<Vec<CertificateDer<'static>>> {
-        // Some clients take the process's provider. This fails only if there is one already.
-        let _ = CryptoProvider::clone(&crypto_provider()).install_default();
-        let Some(path) = ca_file else { return Ok(Vec::new()) };
-        let found = CertificateDer::pem_slice_iter(self.key_file(path)?.as_bytes()).collect::<Result<Vec<_>, _>>();
-        found.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
-            Error::new(Code::InvalidSetting, format!("{path} holds no PEM certificate")).mend("check `ca_file`")
-        })
+        tls::provider();
+        ca_file.map_or(Ok(Vec::new()), |path| tls::read_roots(self.folder, path))
     }
 
     /// A user's name or a password, for a protocol in which a line break would end the command.
@@ -143,16 +137,6 @@ impl Access<'_> {
         let broken = || Error::new(Code::InvalidSetting, format!("`{key}` holds a line break")).mend("remove it");
         Some(self.reveal(setting)?).filter(|text| !text.contains(['\r', '\n', '\0'])).ok_or_else(broken)
     }
-}
-
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, and is the one provider that is linked")]
-pub fn crypto_provider() -> Arc<CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
-}
-
-pub fn cannot_set_up_tls(cause: impl fmt::Display) -> Error {
-    Error::new(Code::InvalidSetting, format!("cannot set up TLS: {cause}"))
-        .mend("check `ca_file`, and that the system has CA certificates")
 }
 
 #[cfg(test)]

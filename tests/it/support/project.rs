@@ -43,6 +43,11 @@ impl Project {
         self.variables.insert(variable_of(setting), value.to_owned());
     }
 
+    /// One that is not Rowcrew's own.
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.to_owned(), value.to_owned());
+    }
+
     pub fn set_secret(&mut self, name: &str, value: &str) {
         self.set(&format!("SECRET_{name}"), value);
     }

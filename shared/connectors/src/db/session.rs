@@ -16,10 +16,11 @@ use super::holds::Holds;
 use super::name::TableName;
 use super::rows::{Field, Rows};
 use super::statement::Statement;
-use super::tls::{Tls, read_roots};
+use super::tls::Tls;
 use super::{mysql, postgres, sqlite};
 use crate::access::Access;
 use crate::http::Redactor;
+use crate::tls::read_roots;
 
 /// No server echoes a password, and masking one such as `test` would only garble messages.
 const SHORTEST_MASKED: usize = 8;

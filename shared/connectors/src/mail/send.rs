@@ -14,7 +14,8 @@ use rowcrew_contract::{Code, Error, Result};
 
 use super::{Letter, Smtp};
 use crate::access::Access;
-use crate::endpoint::{Encryption, cannot_set_up_tls};
+use crate::endpoint::Encryption;
+use crate::tls::cannot_set_up;
 
 /// An upload that is slower than this has stalled.
 const LEAST_BYTES_A_SECOND: usize = 32 << 10;
@@ -41,9 +42,9 @@ impl Mailer {
         let tls = (smtp.encryption != Encryption::None).then(|| {
             let mut tls = TlsParameters::builder(smtp.endpoint.host.clone());
             for authority in access.authorities(smtp.ca_file.as_deref())? {
-                tls = tls.add_root_certificate(Certificate::from_der(authority.to_vec()).map_err(cannot_set_up_tls)?);
+                tls = tls.add_root_certificate(Certificate::from_der(authority.to_vec()).map_err(cannot_set_up)?);
             }
-            tls.build_rustls().map_err(cannot_set_up_tls)
+            tls.build_rustls().map_err(cannot_set_up)
         });
         let login = smtp.login.as_ref().map(|(username, password)| {
             Ok::<_, Error>(Credentials::new(

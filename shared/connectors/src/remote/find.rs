@@ -3,7 +3,7 @@
 use glob::{MatchOptions, Pattern};
 use rowcrew_contract::{Code, Error, Result};
 
-use super::{Entry, Link, new_file};
+use super::{Entry, Link, drafts};
 use crate::files::is_glob;
 
 /// Past this, `**` has most likely followed a link in a circle.
@@ -42,7 +42,7 @@ fn follow(link: &Link, place: String, step: &str) -> Result<Vec<String>> {
     }
     let pattern = Pattern::new(name).ok();
     let matches = |found: &str| pattern.as_ref().is_some_and(|pattern| pattern.matches_with(found, AS_A_SHELL));
-    let mut found = entries(link, &place, &|found| found == name || (matches(found) && !new_file::is_draft(found)))?;
+    let mut found = entries(link, &place, &|found| found == name || (matches(found) && !drafts::is_draft(found)))?;
     if found.iter().any(|entry| entry.name == name) {
         found.retain(|entry| entry.name == name);
     }

@@ -8,7 +8,7 @@ use rowcrew_contract::Result;
 use rowcrew_contract::ids::{Digest, RunKey};
 use rowcrew_contract::ports::{Folder, NewFile, ReadFile};
 
-use super::new_file::{Drafts, RemoteFile};
+use super::new_file::RemoteFile;
 use super::{Fault, FileServer, Link, cannot_spool, find};
 use crate::access::Access;
 use crate::files::changed;
@@ -19,12 +19,12 @@ const COMPARED_BYTES: u64 = 8 << 20;
 /// Every method blocks, within a runtime.
 pub struct RemoteFolder {
     link: Link,
-    drafts: Arc<Drafts>,
+    run: String,
 }
 
 impl RemoteFolder {
     pub fn open(server: &Arc<FileServer>, access: &Access, run: &RunKey) -> Result<Self> {
-        Ok(Self { link: server.link(access)?, drafts: Arc::new(Drafts::new(run)) })
+        Ok(Self { link: server.link(access)?, run: run.id.clone() })
     }
 
     /// Changes when one of the files does.
@@ -71,6 +71,6 @@ impl Folder for RemoteFolder {
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn NewFile>> {
-        Ok(Box::new(RemoteFile::start(self.link.clone(), self.drafts.clone(), path)?))
+        Ok(Box::new(RemoteFile::start(self.link.clone(), self.run.clone(), path)?))
     }
 }

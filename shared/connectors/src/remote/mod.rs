@@ -1,6 +1,7 @@
 //! Files on S3, SFTP and FTP servers. Each is a [`RemoteFolder`], so every format works on all of them. A file passes
 //! through the temporary folder on its way, which keeps memory flat and a transfer short enough to repeat.
 
+mod drafts;
 mod find;
 mod folder;
 mod ftp;
@@ -40,6 +41,7 @@ pub struct FileServer {
     login: Mutex<Option<Arc<dyn Login>>>,
     idle: Mutex<Vec<Box<dyn Session>>>,
     slots: Semaphore,
+    drafts: drafts::Drafts,
 }
 
 /// A connection's settings. No secret or file has been read.
@@ -112,7 +114,14 @@ enum Fault {
 impl FileServer {
     fn connection(site: impl Site + 'static, context: &ConnectionContext) -> Option<Connection> {
         let (name, slots) = (context.name.to_owned(), Semaphore::new(MOST_SESSIONS));
-        let server = Self { name, site: Box::new(site), login: Mutex::default(), idle: Mutex::default(), slots };
+        let server = Self {
+            name,
+            site: Box::new(site),
+            login: Mutex::default(),
+            idle: Mutex::default(),
+            drafts: Default::default(),
+            slots,
+        };
         context.problems.is_empty().then(|| Connection::Files(Arc::new(server)))
     }
 
@@ -238,6 +247,14 @@ impl Fault {
 async fn within<T, E: Into<Fault>>(timeout: Duration, work: impl Future<Output = Result<T, E>>) -> Result<T, Fault> {
     let silent = |_| Fault::Lost(format!("no answer in {}", humantime::format_duration(timeout)));
     tokio::time::timeout(timeout, work).await.map_err(silent)?.map_err(Into::into)
+}
+
+/// For a step that the user may have no right to, and can do without.
+fn unless_lost<T>(outcome: Result<T, Fault>) -> Result<Option<T>, Fault> {
+    match outcome {
+        Err(lost @ Fault::Lost(_)) => Err(lost),
+        other => Ok(other.ok()),
+    }
 }
 
 fn cannot_spool(error: &io::Error) -> Error {

@@ -19,7 +19,7 @@ use url::Url;
 use super::{Disk, Entry, Fault, FileServer, Found, Login, Session, Site};
 use crate::access::{Access, Guarded};
 use crate::connections::{Connection, ConnectionContext, ConnectionType};
-use crate::endpoint::cannot_set_up_tls;
+use crate::tls;
 
 const PART_BYTES: u64 = 8 << 20;
 const MOST_PARTS: u64 = 10_000;
@@ -133,7 +133,7 @@ impl Site for S3 {
         let mut client = ClientOptions::new().with_allow_http(self.endpoint.scheme() == "http");
         client = client.with_timeout_disabled().with_connect_timeout(self.timeout).with_read_timeout(self.timeout);
         for authority in access.authorities(self.ca_file.as_deref())? {
-            client = client.with_root_certificate(Certificate::from_der(&authority).map_err(cannot_set_up_tls)?);
+            client = client.with_root_certificate(Certificate::from_der(&authority).map_err(tls::cannot_set_up)?);
         }
         let store = self
             .credentials(access)?

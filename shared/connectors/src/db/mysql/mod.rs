@@ -14,7 +14,8 @@ use super::name::TableName;
 use super::rows::{Field, Rows};
 use super::session::{Batches, Login, OnRow, Session, Table, TableColumn, broken, refusal, root_cause, wait};
 use super::statement::Statement;
-use super::tls::{Tls, provider};
+use super::tls::Tls;
+use crate::tls::provider;
 
 const KEEPALIVE: Duration = Duration::from_secs(30);
 /// The warnings that say that a value was changed on its way into a column.

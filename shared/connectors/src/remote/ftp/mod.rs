@@ -10,7 +10,6 @@ use rowcrew_contract::{Code, Error, Result};
 use rowcrew_pipeline::Secret;
 use rustls::ClientConfig;
 use rustls::client::Resumption;
-use rustls_platform_verifier::Verifier;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use session::FtpSession;
@@ -22,7 +21,8 @@ use tokio::net::TcpStream;
 use super::{Fault, FileServer, Login, Session, Site, within};
 use crate::access::{Access, Guarded};
 use crate::connections::{Connection, ConnectionContext, ConnectionType};
-use crate::endpoint::{Encryption, Endpoint, HostSettings, cannot_set_up_tls, crypto_provider};
+use crate::endpoint::{Encryption, Endpoint, HostSettings};
+use crate::tls;
 
 const IMPLICIT_PORT: u16 = 990;
 
@@ -82,21 +82,12 @@ impl Site for Ftp {
         Ok(Arc::new(FtpLogin {
             endpoint: self.endpoint.clone(),
             is_implicit: self.encryption == Encryption::Implicit,
-            tls: (self.encryption != Encryption::None).then(|| self.tls(access)).transpose()?,
+            tls: (self.encryption != Encryption::None)
+                .then(|| tls::verifying(access.authorities(self.ca_file.as_deref())?))
+                .transpose()?,
             username: username.unwrap_or_else(|| "anonymous".into()),
             password: access.one_line("password", &self.password)?,
         }))
-    }
-}
-
-impl Ftp {
-    fn tls(&self, access: &Access) -> Result<ClientConfig> {
-        let provider = crypto_provider();
-        let verifier = Verifier::new_with_extra_roots(access.authorities(self.ca_file.as_deref())?, provider.clone());
-        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let builder = builder.map_err(cannot_set_up_tls)?;
-        let verifier = Arc::new(verifier.map_err(cannot_set_up_tls)?);
-        Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
     }
 }
 

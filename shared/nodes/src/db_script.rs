@@ -31,7 +31,7 @@ pub struct DbScript {
     #[schemars(extend("x-text" = "template"))]
     script: String,
     /// Runs the script for each input row, and adds the first row of its result to that row. Otherwise it runs once,
-    /// when its input has ended, and emits the rows of its last statement.
+    /// and emits the rows of its last statement. With `from`, that is when its input has ended, if there were rows.
     #[serde(default)]
     per_row: bool,
     /// The types of some or all of the result's columns. The others have the database's.
@@ -62,8 +62,8 @@ impl NodeType for DbScript {
 }
 
 impl Node for DbScript {
-    fn runs_once(&self) -> bool {
-        !self.per_row
+    fn needs_input(&self) -> bool {
+        self.per_row
     }
 
     fn placing(&self) -> Placing {

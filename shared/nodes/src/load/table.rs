@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use indexmap::IndexSet;
 use rowcrew_connectors::db::{Connection, Database, Landing, Mode, Staging, TableTemplate};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_expr::Scope;
@@ -30,7 +31,8 @@ struct TableWriting {
     table: TableTemplate,
     mode: Mode,
     schema: Schema,
-    keys: Vec<usize>,
+    /// Absent if one is no column, which a stream that had nothing to learn from may lack.
+    keys: Option<Vec<usize>>,
 }
 
 impl TableLoad {
@@ -48,7 +50,7 @@ impl TableLoad {
         Some(Arc::new(TableWriting { connection, table: table?, mode, schema, keys: keys? }))
     }
 
-    fn keys(&self, input: &Schema) -> Result<Vec<usize>> {
+    fn keys(&self, input: &Schema) -> Result<Option<Vec<usize>>> {
         let names = self.keys.as_ref().map_or(&[][..], |keys| &keys.0);
         match (self.mode == Some(Mode::Upsert), names.is_empty()) {
             (true, true) => {
@@ -62,18 +64,8 @@ impl TableLoad {
             }
             _ => {}
         }
-        let mut places = Vec::new();
-        for name in names {
-            match input.resolve(name)? {
-                Some(place) if !places.contains(&place) => places.push(place),
-                // A key that turns out to be no column must not be left out of the comparison.
-                None if !input.is_pending() && !input.columns.is_empty() => {
-                    return Err(Error::unknown(Code::UnknownColumn, "column", name, input.names()));
-                }
-                _ => {}
-            }
-        }
-        Ok(places)
+        let places = names.iter().map(|name| input.resolve(name)).collect::<Result<Vec<_>>>()?;
+        Ok(places.into_iter().collect::<Option<IndexSet<_>>>().map(Vec::from_iter))
     }
 }
 
@@ -92,10 +84,17 @@ impl Writing for TableWriting {
     }
 
     fn publish(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()> {
+        let keys = match &self.keys {
+            Some(keys) => keys,
+            None if staged.count() == 0 => return Ok(()),
+            None => {
+                let error = Error::new(Code::UnknownColumn, "one of its `keys` is no column of the rows");
+                return Err(error.mend("declare that column where it is read").under("keys"));
+            }
+        };
         let (table, schema) = (self.table.render(&context.parameters)?, &self.schema);
         let mut chunks = Chunks { staged, schema, target: table.to_string() };
-        let landing =
-            Landing { run: &context.run, node: &context.node, table, mode: self.mode, schema, keys: &self.keys };
+        let landing = Landing { run: &context.run, node: &context.node, table, mode: self.mode, schema, keys };
         Database::open(&self.connection, &context.access(), true)?.load(&landing, &mut chunks)
     }
 }

@@ -6,6 +6,7 @@ use super::feed::Feed;
 use crate::db::dialect::Dialect;
 use crate::db::holds::Holds;
 use crate::db::session::{Session, TableColumn};
+use crate::db::statement::Statement;
 
 /// `table` is quoted, and `keys` are places among `columns`.
 pub fn merge(
@@ -54,10 +55,15 @@ pub fn merge(
     }
     let fresh = names.iter().map(|name| format!("fresh.{name}")).collect::<Vec<_>>().join(", ");
     let is_new = each(true, &|name| format!("kept.{name} IS NULL"), " AND ");
+    let new_rows = format!("rowcrew_last AS fresh LEFT JOIN {table} AS kept ON {same_key} WHERE {is_new}");
+    // MySQL refuses to insert even no rows unless every required column is given, and an update may give fewer.
+    if dialect == Dialect::MySql
+        && session.texts(&Statement::new(dialect, format!("SELECT 1 FROM {new_rows} LIMIT 1")))?.is_empty()
+    {
+        return Ok(());
+    }
     let own_ids = if dialect == Dialect::Postgres { " OVERRIDING SYSTEM VALUE" } else { "" };
     session.execute(&format!(
-        "INSERT INTO {table} ({all}){own_ids}
-         SELECT {fresh} FROM rowcrew_last AS fresh LEFT JOIN {table} AS kept ON {same_key}
-         WHERE {is_new} ORDER BY fresh.rowcrew_row"
+        "INSERT INTO {table} ({all}){own_ids} SELECT {fresh} FROM {new_rows} ORDER BY fresh.rowcrew_row"
     ))
 }

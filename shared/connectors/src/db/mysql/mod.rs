@@ -86,7 +86,11 @@ impl Session for MySql {
                 return Err(refusal("55P03", "another Load of the table has not ended"));
             }
         }
-        self.execute(if writes { "START TRANSACTION" } else { "START TRANSACTION READ ONLY" })
+        if !writes {
+            // For the session, as a statement such as `DROP` ends the transaction before it runs.
+            self.execute("SET SESSION TRANSACTION READ ONLY")?;
+        }
+        self.execute("START TRANSACTION")
     }
 
     fn execute(&mut self, sql: &str) -> Result<()> {

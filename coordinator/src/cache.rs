@@ -12,6 +12,8 @@ use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::cached::Cached;
 use serde_json::value::RawValue;
 
+const LARGEST_PAGE: usize = 1000;
+
 pub struct ProjectCache {
     pub shelves: Arc<dyn Shelves>,
     pub project: Project,
@@ -24,20 +26,42 @@ impl ProjectCache {
     }
 
     pub async fn page(&self, namespace: &str, from: Option<String>, most: usize) -> Result<CachePage> {
-        const LARGEST: usize = 1000;
-        let Listing { entries, next } = self.shelves.list(&self.shelf(namespace), from, most.min(LARGEST)).await?;
+        let Listing { entries, next } = self.shelves.list(&self.shelf(namespace), from, most.min(LARGEST_PAGE)).await?;
         Ok(CachePage { entries: entries.into_iter().map(view).collect(), next })
     }
 
     pub async fn entry(&self, namespace: &str, key: &str) -> Result<CacheEntry> {
-        self.shelves.find(&self.shelf(namespace), key).await?.map(view).ok_or_else(|| {
+        let found = self.meant_by(&self.shelf(namespace), key).await?;
+        found.into_iter().max_by_key(|entry| entry.expires_in).map(view).ok_or_else(|| {
             let cause = format!("the namespace {} has no key {}", excerpt(namespace), excerpt(key));
             Error::new(Code::KeyNotFound, cause).mend("`rowcrew cache list NAMESPACE` lists its keys")
         })
     }
 
     pub async fn clear(&self, namespace: &str, key: Option<&str>) -> Result<CacheCleared> {
-        Ok(CacheCleared { cleared: self.shelves.clear(&self.shelf(namespace), key).await? })
+        let (shelf, mut cleared) = (self.shelf(namespace), 0);
+        let Some(key) = key else { return Ok(CacheCleared { cleared: self.shelves.clear(&shelf, None).await? }) };
+        for entry in self.meant_by(&shelf, key).await? {
+            cleared += self.shelves.clear(&shelf, Some(&entry.key)).await?;
+        }
+        Ok(CacheCleared { cleared })
+    }
+
+    /// A Node Call stores a key as `<key>@<digest of its settings>`, so the key alone means all of those.
+    async fn meant_by(&self, shelf: &Shelf, key: &str) -> Result<Vec<Shelved>> {
+        let mut found = Vec::from_iter(self.shelves.find(shelf, key).await?);
+        if !found.is_empty() || !shelf.namespace.starts_with("call:") {
+            return Ok(found);
+        }
+        let mut from = None;
+        loop {
+            let Listing { entries, next } = self.shelves.list(shelf, from, LARGEST_PAGE).await?;
+            found.extend(entries.into_iter().filter(|it| it.key.rsplit_once('@').is_some_and(|(own, _)| own == key)));
+            if next.is_none() {
+                return Ok(found);
+            }
+            from = next;
+        }
     }
 
     fn shelf(&self, namespace: &str) -> Shelf {

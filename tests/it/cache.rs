@@ -5,7 +5,7 @@ use std::time::Duration;
 use rowcrew_servers::Redis;
 use serde_json::json;
 
-use crate::support::{Cluster, Job, numbered};
+use crate::support::{Cluster, Job, Project, numbered};
 
 /// The main job, behind a cache with these further settings.
 fn cached(job: Job, settings: &str) -> Job {
@@ -59,6 +59,24 @@ fn the_commands_show_and_clear_a_projects_cache() {
 #[test]
 fn the_commands_act_on_a_clusters_cache() {
     check_commands(&cached(Job::new(3, "", Job::answer), "").on(Cluster::shared()));
+}
+
+#[test]
+fn a_node_calls_results_are_shown_and_cleared_by_their_own_key() {
+    let project = Project::new();
+    let pipeline = "nodes:
+  mails: { type: source, rows: [{ mail: a@x }, { mail: a }] }
+  priced: { type: transform, columns: { price: '2.50' } }
+  each:
+    type: loop
+    from: mails
+    body: { call: { type: node_call, from: item, target: priced, cache: { key: '{{item.mail}}', persist: true } } }
+";
+    project.write("p.yaml", pipeline);
+    project.run("run p.yaml").exits(0);
+    project.run("cache get call:p/priced a@x").exits(0).prints(r#"[{"mail":"a@x","price":2.50}]"#);
+    project.run("cache clear call:p/priced a").exits(0).prints("Cleared 1 key ");
+    assert_eq!(project.run("cache list --json").json(), json!([{ "namespace": "call:p/priced", "entries": 1 }]));
 }
 
 #[test]

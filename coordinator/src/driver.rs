@@ -47,6 +47,11 @@ impl Driver {
         Ok(Self { coordinator, run, launch, epoch, scheduler, reports, progress, cancel: CancellationToken::new() })
     }
 
+    /// Whether any of the run's connections obtains tokens.
+    pub fn keeps_tokens(&self) -> Result<bool> {
+        Ok(rowcrew_plan::Program::of_launch(&self.run.key, &self.launch)?.keeps_tokens())
+    }
+
     pub fn key(&self) -> &RunKey {
         &self.run.key
     }

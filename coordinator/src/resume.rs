@@ -116,7 +116,7 @@ fn note_retries(
     let Resumption { generation, history, .. } = resumption;
     history.unknown = unknown.or(history.unknown);
     for (then, now) in earlier.nodes.iter().filter_map(|then| Some((then, planned.node(&then.name)?))) {
-        let makes_calls = now.stages.iter().any(|stage| matches!(planned.stages[*stage].intake, Intake::Paced(_)));
+        let makes_calls = now.stages.iter().any(|stage| planned.stages[*stage].intake.makes_calls());
         if !makes_calls {
             continue;
         }

@@ -43,7 +43,8 @@ impl Check {
         let graph = rowcrew_plan::graph(&checked.program, &checked.binding, &first)?;
         let nodes = checked.program.nodes.iter().enumerate().filter(|(_, node)| known_as(&node.name) == node.name);
         let (connections, failures) = match self.connect {
-            true => local.with_access(&order, |folder, access| connect::probe(&checked.program, folder, access))?,
+            true => local
+                .with_access(&order, &checked, |folder, access| connect::probe(&checked.program, folder, access))?,
             false => Default::default(),
         };
         let view = CheckView {
@@ -108,6 +109,7 @@ fn stage_view(id: usize, stage: &Stage) -> StageView {
         (Step::Prepare, _) => "check files and secrets",
         (Step::Cue, _) => "wait for its turn",
         (Step::Split, _) => "cut into slices",
+        (Step::Fetch, _) => "fetch pages",
         (Step::Survey, _) => "survey the values",
         (Step::CheckNames, _) => "check the first names",
         (Step::Learn, _) => "learn the columns",
@@ -120,6 +122,7 @@ fn stage_view(id: usize, stage: &Stage) -> StageView {
         (Step::Finish, _) => "merge in order",
         (Step::Relay, _) => "pass on the failed rows",
         (Step::Rule, _) => "look at the first row",
+        (Step::Index, _) => "wait for all rows that `$(…)` reads",
         (Step::Expand, _) => "list the elements",
         (Step::Iterate, _) => "run the iterations",
         (Step::Unite, _) => "unite the iterations' columns",

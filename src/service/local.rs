@@ -17,6 +17,7 @@ use rowcrew_gate::Gates;
 use rowcrew_plan::{Checked, Findings};
 use rowcrew_worker::preview::Previewed;
 use rowcrew_worker::{Options, Worker};
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Live, Order};
@@ -51,19 +52,35 @@ impl Local {
         rowcrew_plan::preflight(&mut submission, &key, Utc::now(), &folder, &self.secrets, false)
     }
 
-    /// Does `work` with the pipeline's files and secrets.
-    pub fn with_access<T>(&self, order: &Order, work: impl FnOnce(&Arc<dyn Folder>, &Access) -> T) -> Result<T> {
+    /// Does `work` with what the pipeline's connections need. It blocks, within a runtime.
+    pub fn with_access<T>(
+        &self,
+        order: &Order,
+        checked: &Checked,
+        work: impl FnOnce(&Arc<dyn Folder>, &Access) -> T,
+    ) -> Result<T> {
         let (key, submission) = (self.fresh_key(), self.submission(order, None)?);
         let (folder, account) = (self.folders.of(&key, &submission)?, &key.project.account);
-        Ok(work(&folder, &Access { account, secrets: &*self.secrets, folder: &*folder, limits: submission.limits }))
+        let open_state = || tokio::task::block_in_place(|| Handle::current().block_on(self.open_state()));
+        let state = checked.program.keeps_tokens().then(open_state).transpose()?;
+        let tokens = state.as_ref().map(|ports| &ports.tokens);
+        Ok(work(
+            &folder,
+            &Access { account, secrets: &*self.secrets, folder: &*folder, limits: submission.limits, tokens },
+        ))
     }
 
-    /// A run that is kept in memory. It shares the APIs' limits with the state folder's runs, and reads their cache.
+    /// A run that is kept in memory. It shares the APIs' limits and tokens with the state folder's runs, and reads
+    /// their cache.
     pub async fn preview(&self, order: &Order, preview: Preview) -> Result<(Live, Shown), Findings> {
         let (key, mut ports) = (self.fresh_key(), rowcrew_backend::in_memory().await?);
         let driver = self.coordinator(&ports).start(key.clone(), self.submission(order, Some(preview))?).await?;
-        let (gates, shelves) = match self.has_state() {
-            true => self.open_state().await.map(|real| (Some(Gates::new(real.state, TERM)), real.shelves))?,
+        let (gates, shelves) = match self.has_state() || driver.keeps_tokens()? {
+            true => {
+                let real = self.open_state().await?;
+                ports.tokens = real.tokens;
+                (Some(Gates::new(real.state, TERM)), real.shelves)
+            }
             false => (None, self.settings.roles.cache.apart()?.unwrap_or(ports.shelves)),
         };
         ports.shelves = Arc::new(ReadOnlyShelves(shelves));

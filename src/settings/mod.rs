@@ -96,7 +96,10 @@ flags! {
     /// The deepest YAML, JSON, XML or expression [default: 128]
     #[arg(value_name = "N", hide_short_help = true)]
     max_nesting,
+    /// The most Loops or sub-workflows within each other [default: 8]
+    #[arg(value_name = "N", hide_short_help = true)]
     max_loop_depth,
+    max_pages,
     /// The largest answer, after decompression [default: 32MiB]
     #[arg(value_name = "SIZE", hide_short_help = true)]
     max_answer_size,
@@ -106,6 +109,12 @@ flags! {
     /// The most columns of a stream [default: 10000]
     #[arg(value_name = "N", hide_short_help = true)]
     max_columns,
+    /// The memory that a Code node's JavaScript may take [default: 256MiB]
+    #[arg(value_name = "SIZE", hide_short_help = true)]
+    max_code_memory,
+    /// How long a Code node may take for one row, or for all items [default: 60s]
+    #[arg(value_name = "DURATION", hide_short_help = true)]
+    max_code_time,
     /// Where a server listens [default: 127.0.0.1:7700; a worker: nowhere]
     #[arg(value_name = "ADDRESS", hide_short_help = true)]
     listen,
@@ -205,9 +214,14 @@ impl Settings {
                 pipeline_bytes: size("max_pipeline_size")?.unwrap_or(usual.pipeline_bytes),
                 nesting: count("max_nesting", 1..=MOST_NESTING)?.unwrap_or(usual.nesting),
                 loop_depth: count("max_loop_depth", 1..=64)?.unwrap_or(usual.loop_depth),
+                pages: count("max_pages", 1..=1 << 30)?.map_or(usual.pages, |pages| pages as u64),
                 answer_bytes: size("max_answer_size")?.unwrap_or(usual.answer_bytes),
                 record_bytes: size("max_record_size")?.unwrap_or(usual.record_bytes),
                 columns: count("max_columns", 1..=1_000_000)?.unwrap_or(usual.columns),
+                code_bytes: size("max_code_memory")?.unwrap_or(usual.code_bytes),
+                code_millis: layers
+                    .get("max_code_time", "a duration such as `60s`", millis)?
+                    .unwrap_or(usual.code_millis),
             },
             flags_to_repeat: repeated.collect(),
         })
@@ -280,6 +294,10 @@ fn size(text: &str) -> Option<usize> {
 
 fn duration(text: &str) -> Option<Duration> {
     humantime::parse_duration(text.trim()).ok()
+}
+
+fn millis(text: &str) -> Option<u64> {
+    u64::try_from(duration(text)?.as_millis()).ok().filter(|millis| *millis > 0)
 }
 
 fn safe_name(name: &str) -> Option<String> {

@@ -12,8 +12,9 @@ use rowcrew_contract::run::Launch;
 use rowcrew_contract::task::{Halt, Notice, Part};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::{Caller, RunContext};
-use rowcrew_plan::{Binding, Learned, NodeId, Program};
+use rowcrew_plan::{Binding, Learned, NodeId, PortRef, Program};
 use rowcrew_rows::Chunk;
+use rowcrew_rows::links::Stream;
 use tokio::sync::{OnceCell, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -52,12 +53,15 @@ pub(crate) struct Job {
     folder: Arc<dyn Folder>,
     secrets: Arc<dyn Secrets>,
     shelves: Arc<dyn Shelves>,
+    tokens: Arc<dyn Shelves>,
     bindings: Memo<Vec<StreamId>, Binding>,
     /// By node and concurrency.
     pub sites: Memo<(NodeId, usize), Site>,
     pub callers: Memo<NodeId, Arc<dyn Caller>>,
     /// The streams that Loops' bodies read whole.
     pub whole_streams: Memo<StreamId, Chunk>,
+    /// Those that `$('Node')` reads whole.
+    pub indexed: Memo<PortRef, Arc<dyn Stream>>,
     pub forms: Forms,
     pub flights: Flights,
 }
@@ -160,6 +164,7 @@ impl Job {
                 folder: worker.folders.of(&attempt.run, &launch.submission)?,
                 secrets: worker.secrets.clone(),
                 shelves: worker.ports.shelves.clone(),
+                tokens: worker.ports.tokens.clone(),
                 chunks: ChunkCache::new(worker.memory_share()),
                 run: attempt.run,
                 launch,
@@ -167,13 +172,15 @@ impl Job {
                 sites: Memo::default(),
                 callers: Memo::default(),
                 whole_streams: Memo::default(),
+                indexed: Memo::default(),
             }))
         })
         .await
     }
 
     pub fn context(&self, node: NodeId) -> RunContext {
-        RunContext { shelves: Some(self.shelves.clone()), ..self.program.context(node, &self.folder, &self.secrets) }
+        let (shelves, tokens) = (Some(self.shelves.clone()), Some(self.tokens.clone()));
+        RunContext { shelves, tokens, ..self.program.context(node, &self.folder, &self.secrets) }
     }
 
     /// The program as bound to what the stage's `values` say has been learned.
@@ -194,6 +201,7 @@ impl Job {
         let mut learned = Learned::default();
         for (stream, parts) in stage.values.iter().zip(values) {
             let output = &self.launch.graph.stages[stream.stage].outputs[stream.output];
+            crate::index::open(self, worker, output, parts, &mut learned).await?;
             if let Some(part) = parts.first().filter(|_| Learned::takes(&output.content)) {
                 learned.add(&self.program, output, &worker.ports.blobs.fetch(&self.run, &part.data).await?)?;
             }

@@ -56,6 +56,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         Step::Publish => publish(&running),
         Step::Notify => notify(&running),
         Step::Rule => rule::rule(&running),
+        Step::Index => crate::index::index(&running),
         Step::Expand => loops::expand(&running),
         Step::Unite => loops::unite(&running),
         Step::Conform => loops::conform(&running),
@@ -200,6 +201,9 @@ fn read(running: &Running) -> Result<News> {
 }
 
 fn rows(running: &Running) -> Result<News> {
+    if let Work::Scripting(node) = &running.head()?.1.work {
+        return crate::scripts::run(running, &**node);
+    }
     if let Work::Buffering(node) = &running.head()?.1.work {
         node.admit(running.task.pieces.iter().map(|piece| piece.rows).sum())?;
     }
@@ -210,9 +214,12 @@ fn rows(running: &Running) -> Result<News> {
 
 fn settle(running: &Running) -> Result<News> {
     let (id, bound) = running.head()?;
-    let Work::Calling(calling) = &bound.work else { return Err(misplanned()) };
     let waiting = running.rows(only_piece(running)?)?;
-    let columns = calling.settle(&running.context(id)?, &waiting)?;
+    let columns = match &bound.work {
+        Work::Calling(calling) => calling.settle(&running.context(id)?, &waiting)?,
+        Work::Scripting(script) => script.settle(&waiting)?,
+        _ => return Err(misplanned()),
+    };
     let mut fragment = Fragment::new(running);
     fragment.emit(
         PortRef { node: id, port: Port::Data(0) },

@@ -154,7 +154,7 @@ impl Scheduler {
         self.set_deadline(task, Some(self.now + self.patience));
         let (stage, state) = (&self.graph.stages[task.stage], &self.stages[task.stage]);
         let slot = &state.open[&task.start];
-        let lane = if state.pacer.is_some() { Lane::Calls } else { Lane::Compute };
+        let lane = if stage.intake.makes_calls() { Lane::Calls } else { Lane::Compute };
         let task = Task {
             attempt: self.attempt(task, slot.attempt),
             pieces: slot.pieces.clone(),
@@ -179,7 +179,7 @@ impl Scheduler {
                 Some(pacer.next_slice(available, ended, starving, self.workers).min(until_stored))
                     .filter(|rows| *rows > 0)
             }
-            (Intake::Chain, _) => (is_first || state.cursor.is_some()).then_some(1),
+            (Intake::Chain | Intake::CallChain, _) => (is_first || state.cursor.is_some()).then_some(1),
             (Intake::First, _) => (is_first && (available > 0 || ended)).then_some(available.min(1)),
             (Intake::Gather, _) => (is_first && ended).then_some(available),
             (Intake::NodeEnd(_) | Intake::RunEnd, _) => (is_first && state.node_end.is_some()).then_some(1),
@@ -225,7 +225,7 @@ impl Scheduler {
         let state = &self.stages[stage];
         let is_drained = state.inbox.has_ended() && state.inbox.available() == 0;
         let is_exhausted = match self.graph.stages[stage].intake {
-            Intake::Chain => state.next > 0 && state.cursor.is_none(),
+            Intake::Chain | Intake::CallChain => state.next > 0 && state.cursor.is_none(),
             Intake::Parts | Intake::Paced(_) => is_drained,
             Intake::First | Intake::Gather | Intake::NodeEnd(_) | Intake::RunEnd => state.next > 0,
         };

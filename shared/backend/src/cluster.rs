@@ -48,11 +48,9 @@ pub async fn cluster(settings: &ClusterSettings) -> Result<Ports> {
         ),
         shared::open(blob_url, &s3),
     );
-    let shelves = match settings.cache.apart()? {
-        Some(apart) => apart,
-        None => Arc::new(RedisShelves::in_state(redis_url, name, OUTAGE)?),
-    };
-    Ok(Ports { queue: Arc::new(queue?), state: state?, blobs: Arc::new(blobs?), shelves })
+    let tokens = Arc::new(RedisShelves::in_state(redis_url, name, OUTAGE)?);
+    let shelves = settings.cache.apart()?.unwrap_or_else(|| tokens.clone());
+    Ok(Ports { queue: Arc::new(queue?), state: state?, blobs: Arc::new(blobs?), shelves, tokens })
 }
 
 fn check_name(name: &str) -> Result<()> {

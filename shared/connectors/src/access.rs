@@ -1,6 +1,8 @@
 //! How a connection gets at its secrets and files.
 
-use rowcrew_contract::ports::{Folder, Secrets};
+use std::sync::Arc;
+
+use rowcrew_contract::ports::{Folder, Secrets, Shelves};
 use rowcrew_contract::{Limits, Result};
 use rowcrew_expr::{Scope, Template, TemplatePart};
 use rowcrew_pipeline::Secret;
@@ -11,6 +13,8 @@ pub struct Access<'a> {
     pub secrets: &'a dyn Secrets,
     pub folder: &'a dyn Folder,
     pub limits: Limits,
+    /// Where the tokens that it obtains are kept.
+    pub tokens: Option<&'a Arc<dyn Shelves>>,
 }
 
 /// A setting's text, with its params filled in and its secrets still to be read.

@@ -41,6 +41,11 @@ pub trait System {
     /// The `host:port` of each server that it names. A secret may hold one.
     fn hosts(&self, access: &Access) -> Result<Vec<String>>;
 
+    /// Whether it obtains tokens, which must be kept even where nothing else is.
+    fn keeps_tokens(&self) -> bool {
+        false
+    }
+
     /// Connects and logs in, changes nothing, and says in a few words what answered. It blocks, within a runtime.
     fn probe(self: Arc<Self>, access: &Access) -> Result<String>;
 }
@@ -114,6 +119,10 @@ impl Connections {
     /// The paths of the files that they read.
     pub fn files(&self) -> impl Iterator<Item = String> {
         self.iter().flat_map(|(_, _, connection)| connection.system().files())
+    }
+
+    pub fn keep_tokens(&self) -> bool {
+        self.iter().any(|(_, _, connection)| connection.system().keeps_tokens())
     }
 
     /// `None` if it is broken, which `add` has reported.

@@ -44,6 +44,8 @@ pub enum Step {
     Cue,
     /// Cuts a source into slices.
     Split,
+    /// Makes a source's slices of the pages that it calls for.
+    Fetch,
     /// Surveys a slice's values.
     Survey,
     /// Checks later nodes against the first names that a node learned.
@@ -70,6 +72,8 @@ pub enum Step {
     Relay,
     /// Sets variables or takes a decision, from the first row.
     Rule,
+    /// Lists the parts of a stream that `$('Node')` reads whole.
+    Index,
     /// Makes a row of each element of a Loop's lists.
     Expand,
     /// Runs a Loop's body for each row.
@@ -94,6 +98,8 @@ pub enum Step {
 pub enum Intake {
     /// No input. One task, and another for as long as the last leaves a cursor.
     Chain,
+    /// The same, for tasks that make calls.
+    CallChain,
     /// One task a part.
     Parts,
     /// Numbered rows, in slices that take about a second.
@@ -106,6 +112,12 @@ pub enum Intake {
     NodeEnd(String),
     /// No input. One task, once the run has failed, or all that does not wait for this has succeeded.
     RunEnd,
+}
+
+impl Intake {
+    pub fn makes_calls(&self) -> bool {
+        matches!(self, Self::Paced(_) | Self::CallChain)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -156,6 +168,10 @@ pub enum Content {
     Outcome,
     Elements,
     Shapes,
+    /// The list of a port's parts.
+    Index(String),
+    /// A port's rows with their parents, in a run that keeps them.
+    Kept(String),
     /// The schemas of all iterations, united.
     United,
     /// Rows for a port, in the schemas that iterations gave them.

@@ -25,6 +25,12 @@ pub struct Limits {
     pub buffer_rows: u64,
     /// `MAX_LOOP_DEPTH`: Loops and sub-workflows within one another.
     pub loop_depth: usize,
+    /// `MAX_PAGES`: pages of one request.
+    pub pages: u64,
+    /// `MAX_CODE_MEMORY`: bytes that a Code node's engine may hold.
+    pub code_bytes: usize,
+    /// `MAX_CODE_TIME`: milliseconds that code may take for one row, or for all items.
+    pub code_millis: u64,
 }
 
 impl Default for Limits {
@@ -37,6 +43,9 @@ impl Default for Limits {
             columns: 10_000,
             buffer_rows: 20_000,
             loop_depth: 8,
+            pages: 100_000,
+            code_bytes: 256 * MIB,
+            code_millis: 60_000,
         }
     }
 }
@@ -57,9 +66,23 @@ impl Limits {
         exceeded(Code::LimitExceeded, cause, "MAX_LOOP_DEPTH")
     }
 
+    /// `what` completes "… more than 256 MiB".
+    pub fn code_too_large(&self, what: impl Display) -> Error {
+        exceeded(Code::CodeMemory, format!("{what} more than {} of memory", size(self.code_bytes)), "MAX_CODE_MEMORY")
+    }
+
+    pub fn code_too_slow(&self) -> Error {
+        let cause = format!("the code has used up its time limit of {} s", self.code_millis as f64 / 1000.0);
+        exceeded(Code::CodeTimeout, cause, "MAX_CODE_TIME")
+    }
+
     pub fn answer_too_large(&self) -> Error {
         let cause = format!("the answer is larger than {}", size(self.answer_bytes));
         exceeded(Code::AnswerTooLarge, cause, "MAX_ANSWER_SIZE")
+    }
+
+    pub fn too_many_pages(&self) -> Error {
+        exceeded(Code::LimitExceeded, format!("the request has more than {} pages", self.pages), "MAX_PAGES")
     }
 
     pub fn record_too_large(&self, what: impl Display) -> Error {

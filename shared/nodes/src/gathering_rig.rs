@@ -158,6 +158,7 @@ impl Rig {
             folder: Arc::new(LocalFolder::new(std::env::temp_dir().as_path())),
             secrets: Arc::new(LocalSecrets::new(None)),
             shelves: None,
+            tokens: None,
         }
     }
 }

@@ -59,6 +59,7 @@ fn run_on<T: NodeType>(settings: &str, input: &Chunk) -> Vec<String> {
         folder: Arc::new(LocalFolder::new(folder.path())),
         secrets: Arc::new(LocalSecrets::new(None)),
         shelves: None,
+        tokens: None,
     };
     let Output { ports, failures, .. } = work.apply(&context, input).unwrap();
     let ports = names.iter().zip(outputs).zip(ports).map(|((name, schema), emitted)| {

@@ -20,7 +20,9 @@ use rowcrew_rows::{Extent, Parameters, Scalar, Type, position};
 
 use crate::includes::Includes;
 use crate::node::outwards;
-use crate::{Findings, NodeId, PipelineFile, Port, PortRef, ProgramNode, caching, params, preview, wiring};
+use crate::{
+    Findings, Links, NodeId, PipelineFile, Port, PortRef, ProgramNode, caching, links, params, preview, wiring,
+};
 
 pub struct Program {
     pub name: String,
@@ -29,6 +31,8 @@ pub struct Program {
     pub nodes: Vec<ProgramNode>,
     pub limits: Limits,
     pub preview: Option<Preview>,
+    pub links: Links,
+    pub(crate) keeps_rows: bool,
     pub(crate) run: RunKey,
     pub(crate) chunk_rows: Option<u64>,
     pub(crate) glances: BTreeMap<String, Glance>,
@@ -100,6 +104,8 @@ impl Program {
             nodes,
             limits,
             preview: submission.preview.clone(),
+            links: Links::default(),
+            keeps_rows: submission.keep_rows,
             run: run.clone(),
             chunk_rows: submission.chunk_rows,
             glances: submission.glances.clone(),
@@ -109,12 +115,18 @@ impl Program {
         if findings.problems.is_empty() {
             caching::arrange(&mut program, findings);
         }
+        links::arrange(&mut program, findings);
         Ok(program)
     }
 
     pub fn id(&self, name: &str) -> Result<NodeId> {
         let missing = || Error::internal(format!("the plan names a node `{name}` that the pipeline lacks"));
         self.nodes.iter().position(|node| node.name == name).ok_or_else(missing)
+    }
+
+    /// Whether any connection obtains tokens.
+    pub fn keeps_tokens(&self) -> bool {
+        self.files.iter().any(|file| file.connections.keep_tokens())
     }
 
     /// The most rows in a chunk.
@@ -142,6 +154,7 @@ impl Program {
             folder: self.nodes[node].file.folder(folder),
             secrets: secrets.clone(),
             shelves: None,
+            tokens: None,
         }
     }
 
@@ -179,6 +192,18 @@ impl Program {
 
     pub fn is_read(&self, port: PortRef) -> bool {
         self.nodes.iter().any(|node| node.reads().chain(node.body.output).any(|read| read == port))
+    }
+
+    /// Whether a port's rows are stored for `trace`.
+    pub(crate) fn keeps(&self, port: PortRef) -> bool {
+        let node = &self.nodes[port.node];
+        let has_rows = || match port.port {
+            Port::Data(_) => true,
+            Port::Error => node.on_failure.diverts(),
+            Port::Notify => node.within.is_none() && self.is_read(port),
+            Port::Item => node.as_loop().is_some_and(|settings| settings.over.is_some()),
+        };
+        self.keeps_rows && !node.is_idle && has_rows()
     }
 
     /// The node, and then the Loops around it, the innermost first.

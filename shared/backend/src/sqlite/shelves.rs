@@ -22,6 +22,19 @@ const VALUE: &str = "SELECT value FROM shelved WHERE shelf = ?1 AND key = ?2 AND
 pub struct SqliteShelves {
     pub state: Arc<Sqlite>,
     pub timeout: Duration,
+    /// How a value is stored.
+    puts: Access,
+}
+
+impl SqliteShelves {
+    pub fn new(state: Arc<Sqlite>, timeout: Duration) -> Self {
+        Self { state, timeout, puts: Access::Write }
+    }
+
+    /// Each value is synced to disk as it is stored.
+    pub fn durable(state: Arc<Sqlite>) -> Self {
+        Self { state, timeout: Duration::from_secs(60), puts: Access::Durable }
+    }
 }
 
 #[async_trait]
@@ -43,7 +56,7 @@ impl Shelves for SqliteShelves {
 
     async fn put(&self, shelf: &Shelf, items: Vec<Stock>, ttl: Option<Duration>) -> Result<Vec<Option<Bytes>>> {
         let shelf = shelf.clone();
-        self.step(Access::Write, move |store| {
+        self.step(self.puts, move |store| {
             let (id, now) = (find_or_make(store, &shelf)?, now());
             let expires_at = ttl.map(|ttl| now.saturating_add(nanos(ttl)));
             let sql =

@@ -20,4 +20,6 @@ pub struct Ports {
     pub state: Arc<dyn State>,
     pub blobs: Arc<dyn Blobs>,
     pub shelves: Arc<dyn Shelves>,
+    /// For the tokens that connections obtain: always in the state store, and as durable as its journal.
+    pub tokens: Arc<dyn Shelves>,
 }

@@ -13,7 +13,7 @@ use rowcrew_contract::run::{Level, Watermark};
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_rows::{Chunk, Parameters, Positions, RowFailure, Survey};
 
-use super::{Buffering, Calling, Gathering, Ruling};
+use super::{Buffering, Calling, Gathering, Ruling, Scripting};
 
 #[derive(Clone)]
 pub enum Work {
@@ -24,6 +24,7 @@ pub enum Work {
     Gathering(Arc<dyn Gathering>),
     Buffering(Arc<dyn Buffering>),
     Ruling(Arc<dyn Ruling>),
+    Scripting(Arc<dyn Scripting>),
     /// The runtime runs other nodes in its place, as its [`super::Steering`] says.
     Steering,
 }
@@ -39,6 +40,8 @@ pub struct RunContext {
     pub secrets: Arc<dyn Secrets>,
     /// The cache. Absent before the run.
     pub shelves: Option<Arc<dyn Shelves>>,
+    /// Where connections keep their tokens. Absent before the run.
+    pub tokens: Option<Arc<dyn Shelves>>,
 }
 
 impl RunContext {
@@ -60,6 +63,7 @@ impl RunContext {
             secrets: &*self.secrets,
             folder: &*self.folder,
             limits: self.limits,
+            tokens: self.tokens.as_ref(),
         }
     }
 }
@@ -108,6 +112,11 @@ pub enum Parents {
 /// Each row's result follows from that row alone.
 pub trait RowWise: Send + Sync {
     fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output>;
+
+    /// The variables that it sets for each row, in the links of its `Output::relinked`.
+    fn variables(&self) -> Option<rowcrew_rows::Schema> {
+        None
+    }
 
     /// It never waits, and takes microseconds on a few rows. A Loop then spares it a thread of its own.
     fn is_quick(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use rowcrew_connectors::http::{Access, Prepared, Session, Values, is_success};
+use rowcrew_connectors::http::{Prepared, Session, Values, is_success};
 use rowcrew_contract::Result;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::journal::Reply;
@@ -36,14 +36,8 @@ struct HttpRequest {
 
 impl Calls {
     pub fn connect(&self, context: &RunContext) -> Result<Arc<dyn Caller>> {
-        let access = Access {
-            account: &context.run.project.account,
-            secrets: &*context.secrets,
-            folder: &*context.folder,
-            limits: context.limits,
-        };
         Ok(Arc::new(HttpCaller {
-            session: Arc::new(Session::open(self.template.clone(), &access)?),
+            session: Arc::new(Session::open(self.template.clone(), &context.access())?),
             policy: self.policy,
             rules: self.rules.clone(),
             parameters: context.parameters.clone(),

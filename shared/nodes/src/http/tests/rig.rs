@@ -92,6 +92,7 @@ impl Rig {
             folder: Arc::new(LocalFolder::new(folder.path())),
             secrets: Arc::new(LocalSecrets::new(Some(folder.path().into()))),
             shelves: None,
+            tokens: None,
         };
         std::fs::create_dir(folder.path().join("acme")).unwrap();
         Self { context, chunk_rows: 1000, folder, connection: format!("base_url: '{base_url}', {settings}") }

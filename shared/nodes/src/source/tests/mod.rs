@@ -96,6 +96,7 @@ impl Desk {
             folder: Arc::new(LocalFolder::new(folder.path())),
             secrets: Arc::new(LocalSecrets::new(None)),
             shelves: None,
+            tokens: None,
         };
         Self { folder, context }
     }

@@ -84,7 +84,11 @@ fn one_mail_carries_all_rows_however_they_were_cut_and_none_is_sent_for_none() {
     assert_eq!(post.subjects(), [""; 0]);
 
     let summary = post.project.run("run job.yaml --json").exits(0).json();
-    assert_eq!(summary["nodes"]["tell"]["rows_in"], 40);
+    assert_eq!(["rows_in", "rows_out"].map(|count| &summary["nodes"]["tell"][count]), [40, 40]);
+    let refused = format!("{}, on_error: continue }}", TELL.replace(".com", ".org").trim_end_matches(" }"));
+    let summary = post.run(&[ROWS, &refused], "--json").exits(0).json();
+    assert_eq!(["rows_out", "rows_failed"].map(|count| &summary["nodes"]["tell"][count]), [0, 1]);
+    post.write(&[ROWS, tell]);
     post.project.run("run job.yaml --chunk-rows 1").exits(0);
     Cluster::shared().take_on(&mut post.project);
     post.project.run("run job.yaml --chunk-rows 7").exits(0);

@@ -2,6 +2,7 @@
 //! the node's slots, and hands the ends to the node to make rows of.
 
 mod call;
+mod fetch;
 mod ledger;
 mod line;
 mod page;
@@ -9,6 +10,7 @@ mod replay;
 mod sharing;
 mod site;
 mod slice;
+mod walk;
 
 use std::sync::Arc;
 
@@ -23,6 +25,8 @@ use rowcrew_nodes::{CallEnd, CallProfile, Caller, Calling, Output, RunContext, W
 use rowcrew_plan::BoundNode;
 use rowcrew_rows::{Chunk, Schema, Survey, links};
 
+use self::call::Call;
+pub(crate) use self::fetch::{Stretch, fetch};
 pub(crate) use self::line::{Keyed, Line, Route};
 pub(crate) use self::sharing::{FIRST_WAIT, LONGEST_WAIT};
 pub(crate) use self::site::Site;
@@ -41,14 +45,16 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     // One call for the whole input needs only its first row, and to see whether there are others.
     let most = if calling.profile().batch == CallProfile::WHOLE_INPUT { 2 } else { u64::MAX };
     let (input, rows_unread) = blocking(move || reader.first_of_input(most)).await?;
-    if running.job.program.preview.is_some() && !running.is_sampled() && bound.write().is_some() {
+    if running.skips(bound) {
         let ends = skipped(&input);
         return blocking(move || Answered::new(&running, &*calling, input, ends)?.pass_on(&running)).await;
     }
 
     let caller = running.job.callers.get(id, connect(calling.clone(), running.context(id)?)).await?;
     let position = |row| Bytes::copy_from_slice(input.positions.get(row));
-    let route = Route { node: id, first: position(0), last: position(input.len() - 1), claim: None };
+    let last = position(input.len() - 1);
+    let last = if caller.is_paged() { rowcrew_rows::position::past(&last).into() } else { last };
+    let route = Route { node: id, first: position(0), last, claim: None };
     let line = Line::open(running.clone(), route, calling.profile()).await?;
     let opening = (line.clone(), calling.clone(), Arc::clone(&*caller));
     let open = move || {
@@ -77,7 +83,10 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         let rows_left = slice.rows() - answered.input.len() as u64;
         Ok(match blocking(move || answered.pass_on(&running)).await? {
             News::Done(mut finished) => {
-                finished.tally.counts.entry(name).or_default().rows_in += rows_unread;
+                let counts = finished.tally.counts.entry(name).or_default();
+                counts.rows_in += rows_unread;
+                // With no port, the rows that went out are those that were sent.
+                counts.rows_out += if bound.outputs.is_empty() && counts.rows_out > 0 { rows_unread } else { 0 };
                 News::Done(Finished { rows_left, busy_micros, ..finished })
             }
             other => other,
@@ -112,7 +121,7 @@ pub(crate) async fn connect(calling: Arc<dyn Calling>, context: RunContext) -> R
 
 /// The ends of calls that a preview does not make.
 pub(crate) fn skipped(input: &Chunk) -> Vec<CallEnd> {
-    (0..input.len()).map(|row| CallEnd { rows: row..row + 1, reply: None, error: None }).collect()
+    (0..input.len()).map(|row| CallEnd::new(row..row + 1, None, None)).collect()
 }
 
 pub(crate) fn skipped_warning(ends: &[CallEnd]) -> Option<Error> {
@@ -142,7 +151,12 @@ pub(crate) fn outcome(
         failed_columns: &|rows| Ok((input.take_columns(rows)?, answers(rows))),
         phase: if bound.learns { Phase::Unsettled(Schema::new(calling.unsettled())) } else { Phase::Whole },
     };
-    Outcome::of(bound, on_failure, applied)
+    let mut outcome = Outcome::of(bound, on_failure, applied)?;
+    if calling.profile().batch == CallProfile::WHOLE_INPUT && bound.outputs.is_empty() && outcome.counts.rows_failed > 0
+    {
+        outcome.counts.rows_out = 0;
+    }
+    Ok(outcome)
 }
 
 /// Rows whose calls have all ended, and what the node made of them.
@@ -201,6 +215,11 @@ fn reply_columns(ends: &[CallEnd], rows: &UInt32Array) -> Vec<ArrayRef> {
 }
 
 impl Running {
+    /// A preview sends no write, but for the sample that it is asked for.
+    fn skips(&self, bound: &BoundNode) -> bool {
+        self.job.program.preview.is_some() && !self.is_sampled() && bound.write().is_some()
+    }
+
     fn is_sampled(&self) -> bool {
         self.job.program.sampled().is_some_and(|(node, _)| self.nodes.first() == Some(&node))
     }

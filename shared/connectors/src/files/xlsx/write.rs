@@ -178,6 +178,6 @@ fn too_large(path: &str, most: &str) -> Error {
 fn cannot_write(path: &str, error: XlsxError) -> Error {
     match error {
         XlsxError::IoError(error) => Error::io(format_args!("write {path}"), &error),
-        other => Error::new(Code::InvalidValue, format!("cannot write {path}: {other}")),
+        other => Error::new(Code::Io, format!("cannot write {path}: {other}")),
     }
 }

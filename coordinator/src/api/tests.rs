@@ -74,6 +74,7 @@ impl Rig {
     }
 }
 
+#[expect(clippy::disallowed_methods, reason = "the answers are this test's own server's")]
 async fn ask(request: RequestBuilder) -> (u16, Value) {
     let answer = request.send().await.unwrap();
     let (status, text) = (answer.status().as_u16(), answer.text().await.unwrap());

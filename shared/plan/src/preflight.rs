@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use rowcrew_connectors::connections::Connection;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::run::Submission;
@@ -50,10 +51,24 @@ pub fn preflight(
     let mut binding = program.bind(&Learned::default());
     let Findings { problems, warnings } = std::mem::take(&mut binding.findings);
     findings.problems.extend(problems);
+    refuse_read_only(&program, &**folder, &mut findings);
     findings.warnings.extend(warnings);
     if findings.problems.is_empty() {
         return Ok(Checked { program, binding, warnings: findings.warnings, unreadable: unreadable.warnings });
     }
     findings.warnings.extend(unreadable.warnings.into_iter().filter(|error| error.code == Code::FileNotFound));
     Err(findings)
+}
+
+/// Finds the nodes that would write to an SQLite file which is only a copy here.
+fn refuse_read_only(program: &Program, folder: &dyn Folder, findings: &mut Findings) {
+    for node in &program.nodes {
+        if let Some(name) = node.node.as_ref().and_then(|node| node.writes_to())
+            && let Ok(Some(Connection::Database(database))) = node.file.connections.get(name)
+            && let Some(Err(error)) = database.file().map(|path| folder.database(&node.file.locate(&path), true))
+            && error.code == Code::ReadOnlyDatabase
+        {
+            findings.problem(node, error.under("connection"));
+        }
+    }
 }

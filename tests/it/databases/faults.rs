@@ -11,18 +11,18 @@ const LOAD: &str =
 const SCRIPT: &str = "pay: { type: db_script, connection: db, script: INSERT INTO paid VALUES (1) }";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Moment {
-    BeforeCommit,
+enum Commit {
+    NotBegun,
     /// The server goes on with it, and nobody hears how it ends.
-    DuringCommit,
-    AfterCommit,
+    UnderWay,
+    Done,
 }
 
 impl Shop {
-    fn gated(kind: Kind, moment: Moment, nodes: &str) -> Self {
+    fn gated(kind: Kind, moment: Commit, nodes: &str) -> Self {
         let shop = Self::new(kind);
         shop.sql("CREATE TABLE paid (id INTEGER); CREATE TABLE gate (id INTEGER)");
-        let timing = if moment == Moment::BeforeCommit { "IMMEDIATE" } else { "DEFERRED" };
+        let timing = if moment == Commit::NotBegun { "IMMEDIATE" } else { "DEFERRED" };
         shop.sql(&match kind {
             Kind::Postgres => format!(
                 "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -79,19 +79,19 @@ impl Shop {
 
 #[test]
 fn rows_land_once_whenever_the_process_is_killed() {
-    let moments = [Moment::BeforeCommit, Moment::DuringCommit, Moment::AfterCommit];
+    let moments = [Commit::NotBegun, Commit::UnderWay, Commit::Done];
     for (kind, moment) in
         moments.map(|moment| (Kind::Postgres, moment)).into_iter().chain([(Kind::MariaDb, moments[0])])
     {
         let shop = Shop::gated(kind, moment, LOAD);
         let running = shop.start_until_held();
-        if moment == Moment::AfterCommit {
+        if moment == Commit::Done {
             running.signal("STOP");
             shop.wait_for_commit();
         }
         running.kill();
         let resumed = shop.project.start("resume");
-        if moment == Moment::DuringCommit {
+        if moment == Commit::UnderWay {
             wait_until("the resume waits for the commit", || shop.is_waited_for());
         }
         shop.open_gate();
@@ -103,21 +103,21 @@ fn rows_land_once_whenever_the_process_is_killed() {
 #[test]
 fn rows_land_once_whenever_a_worker_is_killed() {
     std::thread::scope(|scope| {
-        for moment in [Moment::BeforeCommit, Moment::DuringCommit, Moment::AfterCommit] {
+        for moment in [Commit::NotBegun, Commit::UnderWay, Commit::Done] {
             scope.spawn(move || {
                 let (mut cluster, mut shop) = (Cluster::new().started(0), Shop::gated(Kind::Postgres, moment, LOAD));
                 cluster.set("lease", "3s");
                 cluster.start_worker();
                 cluster.take_on(&mut shop.project);
                 let running = shop.start_until_held();
-                if moment == Moment::AfterCommit {
+                if moment == Commit::Done {
                     cluster.workers[0].signal("STOP");
                     shop.wait_for_commit();
                 }
                 cluster.workers[0].kill();
                 cluster.set("lease", "10m");
                 cluster.start_worker();
-                if moment != Moment::AfterCommit {
+                if moment != Commit::Done {
                     wait_until("the next worker waits for the first one's transaction", || shop.is_waited_for());
                 }
                 shop.open_gate();
@@ -132,7 +132,7 @@ fn rows_land_once_whenever_a_worker_is_killed() {
 fn a_script_that_may_have_committed_is_not_run_again() {
     for is_killed in [true, false] {
         let (shop, relay) =
-            (Shop::gated(Kind::Postgres, Moment::DuringCommit, SCRIPT), Relay::to(Postgres::shared().port()));
+            (Shop::gated(Kind::Postgres, Commit::UnderWay, SCRIPT), Relay::to(Postgres::shared().port()));
         shop.write_with(&format!("url: '{}'", Postgres::shared().url_at(relay.port(), &shop.database)), SCRIPT);
         let running = shop.start_until_held();
         if is_killed {
@@ -150,8 +150,7 @@ fn a_script_that_may_have_committed_is_not_run_again() {
 
 #[test]
 fn a_script_that_loses_its_connection_before_the_commit_is_run_again() {
-    let (shop, relay) =
-        (Shop::gated(Kind::Postgres, Moment::BeforeCommit, SCRIPT), Relay::to(Postgres::shared().port()));
+    let (shop, relay) = (Shop::gated(Kind::Postgres, Commit::NotBegun, SCRIPT), Relay::to(Postgres::shared().port()));
     shop.write_with(&format!("url: '{}'", Postgres::shared().url_at(relay.port(), &shop.database)), SCRIPT);
     let running = shop.start_until_held();
     assert_eq!(relay.cut(), 1);

@@ -5,10 +5,13 @@ use super::{Kind, Shop, on_each};
 const COPY: &str =
     "old: { type: source, connection: db, table: a }\nnew: { type: load, from: old, connection: db, table: b }";
 
-/// Each column is its type, a value in SQL, and that value in JSON. A copy by Rowcrew must equal the table.
-fn assert_round_trip(kind: Kind, before: &str, columns: &[(&str, &str, &str)]) {
+/// A column's type, a value in SQL, and that value in JSON.
+type Sample<'a> = (&'a str, &'a str, &'a str);
+
+/// A copy by Rowcrew must equal the table.
+fn assert_round_trip(kind: Kind, before: &str, columns: &[Sample]) {
     let shop = Shop::new(kind);
-    let list = |spell: &dyn Fn(usize, &(&str, &str, &str)) -> String| {
+    let list = |spell: &dyn Fn(usize, &Sample) -> String| {
         columns.iter().enumerate().map(|(at, column)| spell(at, column)).collect::<Vec<_>>().join(",")
     };
     let (types, values) = (list(&|at, (ty, ..)| format!("c{at} {ty}")), list(&|_, (_, value, _)| value.to_string()));

@@ -85,3 +85,21 @@ cases:
     files: { packs.csv: "sku,price,pieces\nA-1,9.90,6\nB-2,4.00,0\n" }
     api: { POST /prices: { status: 201 } }
     expect: { error: { code: division_by_zero }, calls: 0 }
+
+  score-orders:
+    pipeline: ../../examples/score-orders/pipeline.yaml
+    params: { api: $API }
+    api: { GET /score/*: { body: { score: 700 } } }
+    expect:
+      calls: 2
+      warnings: []
+      files: { out/scored.csv: "order,customer,total,score\n1,100001,19.90,700\n2,100002,5.00,700\n3,100001,42.10,700\n" }
+    then: [{ new_run: true, expect: { calls: 0 } }]
+
+  order-lines:
+    pipeline: ../../examples/order-lines/pipeline.yaml
+    expect: { warnings: [], files: { out/totals.csv: "id,lines,total\nA-1,2,45.05\nA-2,0,\nA-3,1,0.30\n" } }
+
+  daily-report:
+    pipeline: ../../examples/daily-report/pipeline.yaml
+    expect: { files: { out/large-2026-03-02.csv: "day,shop,amount\n2026-03-02,Oslo,310.50\n2026-03-02,Cork,120.00\n" } }

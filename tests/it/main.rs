@@ -11,6 +11,8 @@ mod faults;
 mod formats;
 mod grouping;
 mod limits;
+mod linking;
+mod loops;
 mod mail;
 mod ordering;
 mod promises;

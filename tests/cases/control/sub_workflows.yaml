@@ -1,0 +1,122 @@
+version: 1
+anchors:
+  parent: &parent
+    params: { factor: { default: 3 } }
+    nodes:
+      ids: { type: source, rows: [{ id: 1 }, { id: 2 }] }
+      sub: { type: sub_workflow, from: ids, path: parts/scale.yaml, params: { by: "{{param.factor}}" }, output: scaled }
+      out: { type: load, from: sub, path: out.csv }
+  scale: &scale
+    parts/scale.yaml: |
+      params: { by: { default: 1 } }
+      nodes:
+        begin: { type: start }
+        scaled: { type: transform, from: begin, columns: { v: "12 / id * PARAM('by')" } }
+cases:
+  start emits the params:
+    pipeline:
+      params: { name: { default: acme }, most: { default: 1.50 } }
+      nodes: { begin: { type: start }, out: { type: load, from: begin, path: out.jsonl } }
+    expect: { rows: { out.jsonl: [{ name: acme, most: 1.50 }] } }
+
+  a sub-workflow gets the rows and the params:
+    pipeline: *parent
+    files: *scale
+    expect: { warnings: [], files: { out.csv: "id,v\n1,36\n2,18\n" } }
+
+  one file serves twice, with its own names, params and paths:
+    pipeline: *parent
+    change:
+      nodes.sub: { type: sub_workflow, from: ids, path: parts/join.yaml, params: { name: a } }
+      nodes.again: { type: sub_workflow, from: sub, path: parts/join.yaml, params: { name: b } }
+      nodes.out.from: again
+      nodes.copied: { type: source, after: again, path: parts/b-copy.csv }
+      nodes.copy: { type: load, from: copied, path: copy.csv }
+    files:
+      parts/join.yaml: |
+        params: { name: {} }
+        nodes:
+          begin: { type: start }
+          ids: { type: source, path: "{{param.name}}.csv" }
+          copy: { type: load, from: ids, path: "{{param.name}}-copy.csv" }
+          out: { type: lookup, from: begin, with: copy, on: { id: id } }
+      parts/a.csv: "id,a\n1,x\n"
+      parts/b.csv: "id,b\n2,y\n"
+    expect: { files: { out.csv: "id,a,b\n1,x,\n2,,y\n", parts/a-copy.csv: "id,a\n1,x\n", copy.csv: "id,b\n2,y\n" } }
+
+  in a loop its params read the item, through a further sub-workflow too:
+    pipeline:
+      nodes:
+        ids: { type: source, rows: [{ id: 1, by: "5" }, { id: 2, by: "7" }] }
+        each: { type: loop, from: ids, body: { sub: { type: sub_workflow, from: item, path: outer.yaml, params: { by: "{{item.by}}" } } } }
+        out: { type: load, from: each, path: out.csv }
+    files:
+      <<: *scale
+      outer.yaml: |
+        params: { by: { type: integer } }
+        nodes:
+          begin: { type: start }
+          inner: { type: sub_workflow, from: begin, path: parts/scale.yaml, params: { by: "{{param.by}}0" } }
+          own: { type: transform, from: inner, columns: { by: "PARAM('by') + 1" } }
+    expect: { files: { out.csv: "id,by,v\n1,6,600\n2,8,420\n" } }
+
+  its variables stay within it:
+    pipeline: *parent
+    change:
+      nodes.vars: { type: variable, from: ids, set: { a: { value: outer } } }
+      nodes.sub: { type: sub_workflow, from: vars, path: set.yaml }
+      nodes.out.path: "{var.exec.a}.csv"
+    files: { set.yaml: "nodes: { begin: { type: start }, vars: { type: variable, from: begin, set: { a: { value: inner } } } }" }
+    expect: { files: { outer.csv: "id\n1\n2\n" } }
+
+  its error port has the rows that fail within it:
+    pipeline: *parent
+    change:
+      nodes.ids.rows: [{ id: 0 }, { id: 2 }]
+      nodes.failed: { type: transform, from: sub.error, select: "id, error_code" }
+      nodes.bad: { type: load, from: failed, path: bad.csv }
+    files: *scale
+    expect: { files: { out.csv: "id,v\n2,18\n", bad.csv: "id,error_code\n0,division_by_zero\n" } }
+
+  a failure within it names the inner node:
+    pipeline: *parent
+    change: { nodes.ids.rows: [{ id: 0 }] }
+    files: *scale
+    expect: { error: { code: division_by_zero, node: sub/scaled } }
+
+  on a skipped branch its own sources and loads do nothing:
+    pipeline: *parent
+    change:
+      nodes.never: { type: decision, from: ids, when: "false" }
+      nodes.sub: { type: sub_workflow, from: never.then, path: copy.yaml, output: begin }
+    files:
+      copy.yaml: "nodes: { begin: { type: start }, own: { type: source, rows: [{ n: 1 }] }, copy: { type: load, from: own, path: copy.csv } }"
+    expect: { absent: [copy.csv, out.csv] }
+
+  a problem within it names its file and line:
+    pipeline: *parent
+    change: { nodes.ids.rows: [{ number: 1 }] }
+    files: *scale
+    expect: { exit: 2, error: { code: unknown_column, says: "in `parts/scale.yaml`, line 4" } }
+
+  a param that it lacks is refused:
+    pipeline: *parent
+    change: { nodes.sub.params: { bye: 2 } }
+    files: *scale
+    expect: { exit: 2, error: { code: unknown_param, node: sub, says: "did you mean `by`" } }
+
+  a file that is missing is refused:
+    pipeline: *parent
+    expect: { exit: 2, error: { code: file_not_found, node: sub } }
+
+  recursion is refused:
+    pipeline: *parent
+    files:
+      parts/scale.yaml: "{ params: { by: {} }, nodes: { scaled: { type: sub_workflow, path: ../back.yaml } } }"
+      back.yaml: "nodes: { again: { type: sub_workflow, path: ./parts/scale.yaml } }"
+    expect: { exit: 2, error: { code: cycle, says: "`parts/scale.yaml` runs `back.yaml` runs `parts/scale.yaml`" } }
+
+  a body holds no start:
+    pipeline: *parent
+    change: { nodes.sub: { type: loop, from: ids, body: { begin: { type: start } } } }
+    expect: { exit: 2, error: { code: misplaced_node, node: begin } }

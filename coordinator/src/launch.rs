@@ -31,7 +31,8 @@ impl Coordinator {
 
     pub(crate) async fn begin(&self, key: RunKey, launch: Launch, checked: Checked) -> Result<Driver> {
         let Checked { program, warnings, .. } = checked;
-        let run = Run { generation: launch.generation, warnings, ..Run::new(key, program.name, launch.started_at) };
+        let (generation, keeps_rows) = (launch.generation, launch.submission.keep_rows);
+        let run = Run { generation, warnings, keeps_rows, ..Run::new(key, program.name, launch.started_at) };
         let is_exclusive = program.exclusive && program.preview.is_none();
         let epoch = self.ports.state.begin(&run, &launch, is_exclusive, self.term).await?;
         Driver::new(self.clone(), run, launch, epoch).await

@@ -23,7 +23,8 @@ impl Coordinator {
         unknown: Option<UnknownPolicy>,
     ) -> Result<Driver, Findings> {
         let (run, earlier) = self.resumable(&key).await?;
-        let submission = Submission { watermarks: earlier.submission.watermarks.clone(), ..submission };
+        let submission =
+            Submission { watermarks: earlier.submission.watermarks.clone(), keep_rows: run.keeps_rows, ..submission };
         let (submission, checked) = self.check(&key, submission, earlier.started_at).await?;
         let generation = earlier.generation + 1;
         let mut resumption = Resumption { generation, history: earlier.history.clone(), written_rows: BTreeMap::new() };

@@ -31,7 +31,7 @@ impl Demo {
         // The run is kept where commands given in the demo's folder will look for it.
         let settings = &Settings { state_dir: folder.join(&settings.state_dir), ..settings.clone() };
         let file = PipelineFile::read(&path, settings.limits)?;
-        let order = Order { file, params: BTreeMap::new(), chunk_rows: None };
+        let order = Order { file, params: BTreeMap::new(), chunk_rows: None, keep_rows: false };
         let (service, interrupted) = (service::open(settings)?, interrupt::listen()?);
         let live = service.start(&order, &interrupted).await.map_err(|findings| order.file.refusal(findings))?;
         let exit = follow::and_report(live, &order.file, &interrupted, settings, false).await;

@@ -17,6 +17,7 @@ mod runs;
 mod sample;
 mod schema;
 mod status;
+mod trace;
 
 use std::time::Duration;
 
@@ -53,6 +54,8 @@ pub enum Command {
     Status(status::Status),
     /// Print a run's log
     Logs(logs::Logs),
+    /// Show the rows that led to a row, in a run made with `--keep-rows`
+    Trace(trace::Trace),
     /// Stop a run once its calls in flight are recorded
     Cancel(cancel::Cancel),
     /// Wait for a run on a server, and fetch the files that it wrote
@@ -81,6 +84,7 @@ impl Command {
             Self::Runs(command) => command.execute(settings).await,
             Self::Status(command) => command.execute(settings).await,
             Self::Logs(command) => command.execute(settings).await,
+            Self::Trace(command) => command.execute(settings).await,
             Self::Cancel(command) => command.execute(settings).await,
             Self::Download(command) => command.execute(settings).await,
             Self::Cache(command) => command.execute(settings).await,

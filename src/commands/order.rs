@@ -27,7 +27,7 @@ pub struct Params {
 impl Pipeline {
     pub fn order(&self, settings: &Settings) -> Result<Order> {
         let params = self.params.by_name()?;
-        Ok(Order { file: PipelineFile::read(&self.file, settings.limits)?, params, chunk_rows: None })
+        Ok(Order { file: PipelineFile::read(&self.file, settings.limits)?, params, chunk_rows: None, keep_rows: false })
     }
 }
 

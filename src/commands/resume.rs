@@ -50,7 +50,7 @@ impl Resume {
         let here = std::env::current_dir().unwrap_or_default();
         let path: &Path = path.strip_prefix(&here).unwrap_or(&path);
         let file = PipelineFile::read(path, settings.limits).map_err(where_it_was)?;
-        let order = Order { file, params, chunk_rows: self.chunk_rows.or(chunk_rows) };
+        let order = Order { file, params, chunk_rows: self.chunk_rows.or(chunk_rows), keep_rows: false };
         let unknown = self.unknown.map(|unknown| match unknown {
             Unknown::Skip => UnknownPolicy::Skip,
             Unknown::Resend => UnknownPolicy::Resend,

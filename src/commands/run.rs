@@ -15,6 +15,9 @@ pub struct Run {
     /// The most rows in a chunk; the result is the same for any number
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     chunk_rows: Option<u64>,
+    /// Keep every node's rows for `rowcrew trace`, even after a success
+    #[arg(long)]
+    keep_rows: bool,
     /// With `--server`: print the run's id and return, and leave its files for `rowcrew download`
     #[arg(long)]
     detach: bool,
@@ -25,7 +28,7 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(&self, settings: &Settings) -> Outcome {
-        let order = Order { chunk_rows: self.chunk_rows, ..self.pipeline.order(settings)? };
+        let order = Order { chunk_rows: self.chunk_rows, keep_rows: self.keep_rows, ..self.pipeline.order(settings)? };
         if self.detach {
             return self.leave_with_server(&order, settings).await;
         }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use futures::FutureExt;
+use rowcrew_api::kept::Trace;
 use rowcrew_contract::Result;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::Ports;
 use rowcrew_contract::run::{Submission, UnknownPolicy};
-use rowcrew_coordinator::Driver;
+use rowcrew_coordinator::{Driver, KeptRun};
 use rowcrew_plan::Findings;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -97,6 +98,10 @@ impl Service for Embedded {
         let mut run = ports.state.run(&self.key(id)).await?.ok_or_else(|| not_found(Some(id), &self.local.settings))?;
         run.unknown = self.local.coordinator(ports).unknown_rows(&run).await?;
         Ok(RunView::from(&run))
+    }
+
+    async fn trace(&self, id: &str, node: &str, row: u64) -> Result<Trace> {
+        KeptRun::open(self.ports().await?, self.key(id)).await?.trace(node, row).await
     }
 
     async fn logs(&self, id: &str, skip: usize) -> Result<Vec<LogView>> {

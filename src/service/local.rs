@@ -110,6 +110,7 @@ impl Local {
             text: order.file.text.clone(),
             params: order.params.clone(),
             chunk_rows: order.chunk_rows,
+            keep_rows: order.keep_rows,
             limits: order.file.limits,
             preview,
             ..Submission::default()

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
+use rowcrew_api::kept::Trace;
 use rowcrew_contract::run::UnknownPolicy;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_plan::Findings;
@@ -47,6 +48,9 @@ pub trait Service: Send + Sync {
 
     /// The lines after the first `skip`.
     async fn logs(&self, id: &str, skip: usize) -> Result<Vec<LogView>>;
+
+    /// `row` counts from 1.
+    async fn trace(&self, id: &str, node: &str, row: u64) -> Result<Trace>;
 }
 
 pub fn open(settings: &Settings) -> Result<Box<dyn Service>> {
@@ -67,6 +71,8 @@ pub struct Order {
     pub file: PipelineFile,
     pub params: BTreeMap<String, String>,
     pub chunk_rows: Option<u64>,
+    /// A resume does as its run did.
+    pub keep_rows: bool,
 }
 
 pub struct EarlierOrder {

@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 
 use bytes::Bytes;
 use rowcrew_contract::format::Format;
-use rowcrew_contract::graph::{Content, OnFailure};
+use rowcrew_contract::graph::{Content, OnFailure, Step};
 use rowcrew_contract::task::{Finished, News, Part, Tally};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::{Output, RunContext, Work, Writing};
 use rowcrew_plan::{NodeId, Port, PortRef};
+use rowcrew_rows::links::{KeptRows, Passage, trail};
 use rowcrew_rows::records::Records;
 use rowcrew_rows::{Chunk, Positions, RowFailure, Schema};
 
@@ -33,9 +34,9 @@ pub(crate) struct Fragment<'a> {
     stopper: Option<(Vec<u8>, Error)>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a task makes few")]
 enum Made {
     Rows(Chunk),
+    Kept(Chunk),
     Bytes { rows: u64, bytes: Bytes },
     Records(Records),
 }
@@ -104,7 +105,7 @@ impl<'a> Fragment<'a> {
             Work::Writing(node) => {
                 Output { failures: self.stage(id, &**node, &context, input)?, ..Output::same(input) }
             }
-            Work::Reading(_) | Work::Calling(_) | Work::Steering => return Err(misplanned()),
+            Work::Reading(_) | Work::Calling(_) | Work::Scripting(_) | Work::Steering => return Err(misplanned()),
         };
         let is_prepared = matches!(phase, Phase::Prepared(_));
         let mut outcome = Outcome::of_rows(bound, running.job.program.nodes[id].on_failure, input, output, phase)?;
@@ -164,12 +165,27 @@ impl<'a> Fragment<'a> {
         self.put(id, content, Made::Rows(rows));
     }
 
-    pub fn emit(&mut self, port: PortRef, rows: Chunk) {
+    pub fn emit(&mut self, port: PortRef, mut rows: Chunk) {
         if !rows.is_empty() {
             let name = self.running.job.program.nodes[port.node].port_name(port.port);
+            if let Some(passage) = self.passage(port) {
+                if passage.leaves_trail {
+                    let kept = Chunk { positions: trail::alone(&rows.positions), ..rows.clone() };
+                    self.put(port.node, &Content::Kept(name.to_owned()), Made::Kept(kept));
+                }
+                rows.positions = passage.pass(&rows, &[]);
+            }
             self.put(port.node, &Content::Port(name.to_owned()), Made::Rows(rows.clone()));
             self.ports.insert(port, rows);
         }
+    }
+
+    /// The failed rows of a node that gathers are emitted once more, by the stage that makes one port of them.
+    fn passage(&self, port: PortRef) -> Option<&'a Passage> {
+        let running = self.running;
+        let gathers = || running.binding.node(port.node).is_ok_and(|bound| matches!(bound.work, Work::Gathering(_)));
+        let is_early = port.port == Port::Error && running.stage().step != Step::Relay && gathers();
+        running.job.program.links.passage(port).filter(|_| !is_early)
     }
 
     pub fn put_bytes(&mut self, id: NodeId, content: &Content, rows: u64, bytes: Bytes) {
@@ -194,7 +210,10 @@ impl<'a> Fragment<'a> {
     }
 
     pub fn finish(mut self) -> Result<News> {
-        self.pass_on()?;
+        let _ = self.pass_on()?;
+        for &id in &self.running.nodes {
+            self.running.job.program.links.warnings(id).into_iter().for_each(|warning| self.warn(id, warning));
+        }
         Ok(match self.stopper {
             Some((_, error)) => News::Failed { error, tally: self.tally },
             None => News::Done(Finished { outputs: self.stored, tally: self.tally, ..Finished::default() }),
@@ -223,6 +242,10 @@ impl<'a> Fragment<'a> {
                 match made {
                     Made::Bytes { rows, bytes } => parts.push(running.stow(output, parts.len(), rows, bytes)?),
                     Made::Records(records) => parts.push(running.stow_run(output, parts.len(), &records)?),
+                    Made::Kept(chunk) => {
+                        let rows = chunk.len() as u64;
+                        parts.push(running.stow(output, parts.len(), rows, KeptRows::new(&[chunk])?.encode())?);
+                    }
                     Made::Rows(chunk) => {
                         for skip in (0..chunk.len()).step_by(most_rows) {
                             let slice = chunk.slice(skip, most_rows.min(chunk.len() - skip));

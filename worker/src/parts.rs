@@ -31,11 +31,11 @@ impl ChunkCache {
         Self { most_bytes: most_bytes as u64, chunks: Mutex::default() }
     }
 
-    fn get(&self, blob: &str) -> Option<Chunk> {
+    pub fn get(&self, blob: &str) -> Option<Chunk> {
         self.chunks.lock().iter().find(|(name, ..)| name == blob).map(|(.., chunk)| chunk.clone())
     }
 
-    fn keep(&self, blob: &str, bytes: u64, chunk: &Chunk) {
+    pub fn keep(&self, blob: &str, bytes: u64, chunk: &Chunk) {
         let mut chunks = self.chunks.lock();
         chunks.push_back((blob.to_owned(), bytes, chunk.clone()));
         while chunks.len() > Self::MOST_CHUNKS
@@ -56,7 +56,7 @@ impl Running {
     /// The first `most` rows of the input, and how many more it has.
     pub fn first_of_input(&self, most: u64) -> Result<(Chunk, u64)> {
         let mut wanted = most;
-        let first = self.task.pieces.iter().map_while(|piece| {
+        let first = self.task.pieces.iter().filter_map(|piece| {
             let rows = piece.rows.min(wanted);
             wanted -= rows;
             (rows > 0).then(|| Piece { rows, ..piece.clone() })
@@ -115,6 +115,7 @@ impl Running {
             }
             Content::Unsettled => match &self.binding.node(node)?.work {
                 Work::Calling(calling) => Some(Schema::new(calling.unsettled())),
+                Work::Scripting(script) => Some(Schema::new(script.unsettled())),
                 _ => None,
             },
             Content::Cue => Some(Schema::default()),

@@ -6,7 +6,7 @@ use rowcrew_contract::graph::{Content, OnFailure};
 use rowcrew_contract::task::{News, Piece};
 use rowcrew_nodes::Work;
 use rowcrew_plan::StoredRuling;
-use rowcrew_rows::{Chunk, RowFailure};
+use rowcrew_rows::{Chunk, RowFailure, links};
 
 use crate::fragment::Fragment;
 use crate::steps::misplanned;
@@ -44,11 +44,11 @@ pub(crate) fn rule(running: &Running) -> Result<News> {
 /// All null if there is none.
 pub(crate) fn first_row(rows: &Chunk) -> Chunk {
     match rows.len() {
-        0 => Chunk::numbered(
-            rows.schema.clone(),
-            rows.schema.columns.iter().map(|column| column.ty.nulls(1)).collect(),
-            1,
-        ),
+        0 => Chunk {
+            schema: rows.schema.clone(),
+            columns: rows.schema.columns.iter().map(|column| column.ty.nulls(1)).collect(),
+            positions: links::of_no_row(),
+        },
         1 => rows.clone(),
         _ => rows.slice(0, 1),
     }

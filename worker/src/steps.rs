@@ -7,7 +7,7 @@ use bytes::Bytes;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Content, Intake, OnFailure, Step};
 use rowcrew_contract::run::NodeEnd;
-use rowcrew_contract::task::{Finished, News, Piece, Tally};
+use rowcrew_contract::task::{Finished, News, Part, Piece, Tally};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::common::NotifyOn;
 use rowcrew_nodes::{Reading, Sifted, Slice, Split, Work};
@@ -35,6 +35,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     }
     match (stage.step, &stage.intake) {
         (Step::Iterate, _) => return loops::iterate(running, turn).await,
+        (Step::Fetch, _) => return calls::fetch(running).await,
         (_, Intake::Paced(_)) => return calls::run(running, turn).await,
         _ => {}
     }
@@ -82,6 +83,7 @@ fn prepare(running: &Running) -> Result<News> {
         let is_unseen = node.is_there_at_start() && !job.launch.submission.glances.contains_key(&node.name);
         let prepared = match (&bound.work, &node.node) {
             _ if job.program.preview.is_some() && bound.write().is_some() => Ok(()),
+            _ if let Some(fetching) = bound.work.fetching() => fetching.connect(&context).map(drop),
             (Work::Reading(_), Some(source)) if is_unseen => source.glance(&context, false).map(drop),
             (Work::Reading(source), _) if node.is_there_at_start() && job.program.preview.is_none() => {
                 crate::stamps::check(running, &**source, &context)
@@ -112,14 +114,19 @@ impl Format for StoredSlice {
     const VERSION: u32 = 1;
 }
 
+/// As the `index`th part of the task. It blocks.
+pub(crate) fn stow_slice(running: &Running, index: usize, Slice { first_row, rows, content }: Slice) -> Result<Part> {
+    running.stow(0, index, rows, StoredSlice { first_row, content }.encode())
+}
+
 fn split(running: &Running) -> Result<News> {
     let (id, source) = source(running)?;
     let mut parts = Vec::new();
-    let mut keep = |Slice { first_row, rows, content }| {
+    let mut keep = |slice| {
         if running.cell.is_cancelled() {
             return Err(Error::new(Code::Cancelled, "the run was cancelled"));
         }
-        parts.push(running.stow(0, parts.len(), rows, StoredSlice { first_row, content }.encode())?);
+        parts.push(stow_slice(running, parts.len(), slice)?);
         Ok(())
     };
     let (context, most_rows) = (running.context(id)?, running.job.program.chunk_rows());

@@ -6,6 +6,7 @@ mod cache;
 mod driving;
 mod files;
 mod guard;
+mod kept;
 mod openapi;
 mod probes;
 mod progress;

@@ -131,7 +131,7 @@ pub fn too_large(what: &str, most: usize, setting: &str) -> Error {
 fn status_of(code: Code) -> Option<StatusCode> {
     Some(match code {
         Code::Usage => StatusCode::BAD_REQUEST,
-        Code::RunNotFound | Code::KeyNotFound => StatusCode::NOT_FOUND,
+        Code::RunNotFound | Code::KeyNotFound | Code::RowNotFound | Code::RowsNotKept => StatusCode::NOT_FOUND,
         Code::RunLive | Code::NotResumable => StatusCode::CONFLICT,
         Code::StateUnavailable => StatusCode::SERVICE_UNAVAILABLE,
         code if code.fault() == Fault::System => StatusCode::INTERNAL_SERVER_ERROR,

@@ -8,13 +8,14 @@ use axum::http::{Method, StatusCode};
 use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Json, Router, middleware};
 use rowcrew_api::cache::{CacheCleared, CacheEntry, CacheNamespace, CachePage};
+use rowcrew_api::kept::{KeptPort, RowPage, Trace};
 use rowcrew_api::views::{LogView, RunView};
 use rowcrew_api::wire::{Cancellation, NewRun, Order, Output, Receipt, Resumption, Upload};
 use rowcrew_contract::{Code, Error};
 
 use super::openapi::{self, Content, Operation};
 use super::request::Refusal;
-use super::{Server, cache, files, guard, probes, progress, runs, submit};
+use super::{Server, cache, files, guard, kept, probes, progress, runs, submit};
 
 const CACHE: &str = "/api/v1/projects/{project}/cache";
 const RUNS: &str = "/api/v1/projects/{project}/runs";
@@ -54,6 +55,17 @@ pub fn table() -> Vec<Route> {
             .query::<runs::Skipping>()
             .gives(200, "Its lines, in order.", Content::json::<Vec<LogView>>())
             .by(runs::logs),
+        get(&run("/ports"), "listKeptPorts", "Lists the ports whose rows a run with `keep_rows` has kept.")
+            .gives(200, "In the pipeline's order.", Content::json::<Vec<KeptPort>>())
+            .by(kept::ports),
+        get(&run("/rows"), "getKeptRows", "Gives a node's kept rows, a page at a time.")
+            .query::<kept::Paging>()
+            .gives(200, "In order.", Content::json::<RowPage>())
+            .by(kept::page),
+        get(&run("/trace"), "traceRow", "Gives the kept rows that led to one row.")
+            .query::<kept::Tracing>()
+            .gives(200, "The row, and its ancestors.", Content::json::<Trace>())
+            .by(kept::trace),
         post(&run("/cancel"), "cancelRun", "Asks a run to stop once its calls in flight are recorded.")
             .gives(200, "It does not wait for the run to stop.", Content::json::<Cancellation>())
             .by(runs::cancel),

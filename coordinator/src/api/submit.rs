@@ -95,7 +95,7 @@ impl Server {
 
     async fn submission(&self, key: &RunKey, pipeline: Pipeline) -> Result<Submission> {
         let limits = pipeline.limits_within(self.options.limits)?;
-        let Pipeline { file_name, text, params, chunk_rows, files, .. } = pipeline;
+        let Pipeline { file_name, text, params, chunk_rows, keep_rows, files, .. } = pipeline;
         if text.len() > limits.pipeline_bytes {
             return Err(limits.pipeline_too_large());
         }
@@ -106,7 +106,7 @@ impl Server {
             return Err(malformed("`file_name`", "it is not a file's name"));
         }
         let files = self.shipment(key, files).await?.encode();
-        Ok(Submission { path: file_name, text, params, chunk_rows, limits, files, ..Submission::default() })
+        Ok(Submission { path: file_name, text, params, chunk_rows, keep_rows, limits, files, ..Submission::default() })
     }
 
     async fn shipment(&self, key: &RunKey, files: Files) -> Result<Shipment> {

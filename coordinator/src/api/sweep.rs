@@ -34,7 +34,7 @@ impl Server {
     }
 
     pub(super) async fn sweep_runs(&self) -> Result<()> {
-        for key in self.coordinator.ports.state.expired(self.options.retention).await? {
+        for key in self.coordinator.expired(self.options.retention).await? {
             if self.find(&key).await?.is_some_and(|run| run.status != Status::Running) {
                 self.coordinator.purge(&key).await?;
             }

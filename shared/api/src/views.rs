@@ -35,6 +35,9 @@ pub struct RunView {
     /// How often it has been resumed.
     pub resumes: u32,
     pub resumable: bool,
+    /// Its rows can be paged through and traced.
+    #[serde(default)]
+    pub has_kept_rows: bool,
     pub error: Option<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     /// Writes that may have been processed.
@@ -233,6 +236,7 @@ impl From<&Run> for RunView {
             started_at: run.started_at,
             ended_at: run.ended_at,
             resumes: run.generation.saturating_sub(1),
+            has_kept_rows: run.keeps_rows && !run.purged,
             resumable: !run.purged && !matches!(status, RunStatus::Running | RunStatus::Succeeded),
             error: run.error.as_ref().map(Diagnostic::from),
             warnings: run.warnings.iter().map(Diagnostic::from).collect(),

@@ -44,6 +44,9 @@ pub struct Pipeline {
     pub params: BTreeMap<String, String>,
     /// The most rows in a chunk.
     pub chunk_rows: Option<u64>,
+    /// Keeps every node's rows, for paging and tracing. A resume does as its run did.
+    #[serde(default)]
+    pub keep_rows: bool,
     /// Limits below the server's own, by the names of their settings, such as `MAX_COLUMNS`.
     #[serde(default)]
     pub limits: BTreeMap<String, u64>,
@@ -115,13 +118,15 @@ pub struct Failure {
 }
 
 /// The name of each limit's setting, and of its field.
-const LIMITS: [(&str, &str); 7] = [
+const LIMITS: [(&str, &str); 9] = [
     ("MAX_PIPELINE_SIZE", "pipeline_bytes"),
     ("MAX_NESTING", "nesting"),
     ("MAX_LOOP_DEPTH", "loop_depth"),
     ("MAX_ANSWER_SIZE", "answer_bytes"),
     ("MAX_RECORD_SIZE", "record_bytes"),
     ("MAX_COLUMNS", "columns"),
+    ("MAX_CODE_MEMORY", "code_bytes"),
+    ("MAX_CODE_TIME", "code_millis"),
     ("DLR_FORK_BUFFER_MAX_ROWS", "buffer_rows"),
 ];
 

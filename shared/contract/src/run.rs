@@ -30,6 +30,9 @@ pub struct Run {
     pub unknown: Vec<Error>,
     /// Its chunks and journal are gone, so it cannot be resumed.
     pub purged: bool,
+    /// It was made with `--keep-rows`, so a success too is purged only when its retention ends.
+    #[serde(default)]
+    pub keeps_rows: bool,
     /// How far its incremental sources have read.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub watermarks: Watermarks,
@@ -51,6 +54,7 @@ impl Run {
             nodes: IndexMap::new(),
             unknown: Vec::new(),
             purged: false,
+            keeps_rows: false,
             watermarks: Watermarks::new(),
         }
     }
@@ -168,6 +172,9 @@ pub struct Submission {
     /// As given by `--param`.
     pub params: BTreeMap<String, String>,
     pub chunk_rows: Option<u64>,
+    /// Every node's rows are stored, and stay after a success too.
+    #[serde(default)]
+    pub keep_rows: bool,
     pub limits: Limits,
     /// What each source's files showed before the run.
     pub glances: BTreeMap<String, Glance>,

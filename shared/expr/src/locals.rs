@@ -6,9 +6,11 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::json::{self, JsonPath};
+use rowcrew_rows::links::Reach;
 use rowcrew_rows::{Frame, FrameKind, Parameters, Type, Use};
 use serde_json::value::RawValue;
 
+use crate::linked::Linked;
 use crate::reference::Origin;
 
 const VARIABLES: &str = "exec.";
@@ -66,10 +68,16 @@ pub fn is_bound(name: &str, parameters: &Parameters) -> bool {
 /// A variable is named with or without `exec.`.
 pub fn variable(written: &str, parameters: &Parameters) -> Result<(Origin, Type)> {
     let name = written.strip_prefix(VARIABLES).unwrap_or(written);
+    if let Some(by_row) = Linked::of_variable(name, parameters) {
+        return Ok(by_row);
+    }
     if let Some((frame, at)) = find(&FrameKind::Variables, name, parameters) {
         return Ok(read(frame, at, parameters));
     }
-    let frames = parameters.locals.frames().filter(|frame| frame.kind == FrameKind::Variables);
+    let frames = parameters.locals.frames().filter(|frame| match &frame.kind {
+        FrameKind::Links(reach) => matches!(**reach, Reach::Variables { .. }),
+        kind => *kind == FrameKind::Variables,
+    });
     let known: Vec<String> =
         frames.flat_map(|frame| frame.schema.names()).map(|name| [VARIABLES, name].concat()).collect();
     let mut error = Error::unknown(Code::UnknownVariable, "variable", written, known.iter().map(String::as_str));

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::json::JsonPath;
-use rowcrew_rows::{Chunk, FrameKind, Parameters, Type, Use};
+use rowcrew_rows::{Chunk, FrameKind, Parameters, Positions, RowFailure, Type, Use};
 use serde_json::value::RawValue;
 
-use crate::{Scope, locals};
+use crate::linked::{Linked, malformed};
+use crate::{Evaluated, Scope, locals};
 
 /// One reference of a template.
 #[derive(Debug, Clone)]
@@ -46,11 +47,18 @@ pub(crate) enum Origin {
     /// A field that this iteration's item lacks, and may.
     Unset(usize),
     LoopIndex,
+    Linked(Arc<Linked>),
 }
 
 impl Reference {
     /// `name` may end in a path, as in `address.city`.
     pub(crate) fn bind(space: Namespace, name: &str, source: &str, span: Range<usize>, scope: &Scope) -> Result<Self> {
+        if space == Namespace::Node {
+            let (linked, steps) = Linked::of_text(name, scope.parameters)?;
+            let (column, path) = (linked.column(), (!steps.is_empty()).then(|| JsonPath::from_steps(steps)));
+            let ty = if path.is_some() { type_inside(column.ty, &column.name)? } else { column.ty };
+            return Ok(Self { origin: Origin::Linked(linked), path, ty, source: source.to_owned(), span });
+        }
         let (name, path) = split_path(space, name, scope);
         let (origin, mut ty) = Origin::resolve(space, name, scope)?;
         let path = if path.is_empty() {
@@ -86,6 +94,12 @@ impl Reference {
     /// It is an item's value, a variable or a binding: the same for all rows, but data and not the user's own words.
     pub fn reads_local(&self) -> bool {
         matches!(self.origin, Origin::Local(..) | Origin::Unset(_) | Origin::LoopIndex)
+            || (self.reads_link() && !self.reads_column())
+    }
+
+    /// Only these can fail a row.
+    pub fn reads_link(&self) -> bool {
+        matches!(self.origin, Origin::Linked(_))
     }
 
     /// If it reads an item that lacks its path: the names or the value that stood where the path ends.
@@ -98,13 +112,28 @@ impl Reference {
         }
     }
 
-    /// One value for each row.
+    /// One value for each row. A row whose link is broken fails them all.
     pub fn evaluate(&self, chunk: &Chunk, parameters: &Parameters) -> Result<ArrayRef> {
-        let mut values = self.origin.read(chunk, parameters)?;
+        let Evaluated { values, failures } = self.evaluate_each(chunk, parameters)?;
+        failures.into_iter().next().map_or(Ok(values), |failure| Err(failure.error))
+    }
+
+    pub fn evaluate_each(&self, chunk: &Chunk, parameters: &Parameters) -> Result<Evaluated> {
+        let Evaluated { mut values, mut failures } = match &self.origin {
+            Origin::Linked(linked) if linked.differs_by_row => linked.read(&chunk.positions, None, parameters)?,
+            Origin::Linked(linked) => {
+                let Evaluated { values, failures } = linked.read(&Positions::of_source(0, 1), None, parameters)?;
+                let of_all =
+                    failures.iter().flat_map(|one| (0..chunk.len()).map(|row| RowFailure { row, ..one.clone() }));
+                Evaluated { values, failures: of_all.collect() }
+            }
+            origin => Evaluated { values: origin.read(chunk, parameters)?, failures: Vec::new() },
+        };
+        failures.iter_mut().for_each(|failure| failure.error.cause.push_str(&format!(", in `{}`", self.source)));
         if let (Some(path), Type::Json) = (&self.path, self.ty) {
             values = follow(path, &values);
         }
-        crate::eval::repeated(values, chunk.len())
+        Ok(Evaluated { values: crate::eval::repeated(values, chunk.len())?, failures })
     }
 }
 
@@ -131,18 +160,19 @@ impl Origin {
             },
             Namespace::Variable => locals::variable(name, scope.parameters),
             Namespace::Item(owner) => locals::item_field(owner, name, scope.parameters),
-            Namespace::Node => Err(no_other_nodes()),
+            Namespace::Node => Err(malformed(Code::InvalidTemplate)),
         }
     }
 
     pub(crate) fn is_column(&self) -> bool {
-        matches!(self, Self::Column(_) | Self::Absent)
+        matches!(self, Self::Column(_) | Self::Absent) || matches!(self, Self::Linked(linked) if linked.differs_by_row)
     }
 
     /// A column's values, or a parameter's one value.
     pub(crate) fn read(&self, chunk: &Chunk, parameters: &Parameters) -> Result<ArrayRef> {
         let found = match self {
             Self::Column(index) => chunk.columns.get(*index),
+            Self::Linked(_) => None,
             Self::Absent => return Ok(Type::Null.nulls(chunk.len())),
             Self::Unset(_) => return Ok(Type::Null.nulls(1)),
             Self::LoopIndex => return locals::read_loop_index(parameters),
@@ -183,11 +213,6 @@ pub(crate) fn split_path<'a>(space: Namespace, text: &'a str, scope: &Scope) -> 
 
 pub(crate) fn parse_path(path: &str) -> Result<JsonPath> {
     JsonPath::parse(path.strip_prefix('.').unwrap_or(path))
-}
-
-pub(crate) fn no_other_nodes() -> Error {
-    Error::new(Code::UnknownVariable, "`$('…')` cannot read another node's rows here")
-        .mend("carry the column along in the stream")
 }
 
 /// The type of what a path finds in a value of `ty`.

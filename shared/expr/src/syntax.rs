@@ -14,7 +14,8 @@ use crate::Aggregate;
 
 pub fn parse(text: &str, limits: &Limits) -> Result<Expr> {
     let mut tokens = tokenize(text)?;
-    refuse_other_nodes(&tokens)?;
+    refuse_templates(&tokens)?;
+    join_other_nodes(&mut tokens)?;
     free_keywords(&mut tokens);
     if nests_too_deep(&tokens, limits.nesting) {
         return Err(limits.too_deep("the expression").spanning(0..text.len()));
@@ -110,21 +111,54 @@ fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
     Ok(tokens)
 }
 
-fn refuse_other_nodes(tokens: &[TokenWithSpan]) -> Result<()> {
+fn refuse_templates(tokens: &[TokenWithSpan]) -> Result<()> {
     for pair in tokens.windows(2) {
-        let span = bytes(pair[0].span.union(&pair[1].span));
-        match (&pair[0].token, &pair[1].token) {
-            (Token::Placeholder(sign), Token::LParen) if sign == "$" => {
-                return Err(crate::reference::no_other_nodes().spanning(span));
-            }
-            (Token::Placeholder(_) | Token::LBrace, Token::LBrace) => {
-                return Err(Error::new(Code::InvalidExpression, "this is an expression, not a template")
-                    .mend("write a column bare, as in `id`, and a param as `PARAM('name')`")
-                    .spanning(span));
-            }
-            _ => {}
+        if let (Token::Placeholder(_) | Token::LBrace, Token::LBrace) = (&pair[0].token, &pair[1].token) {
+            return Err(Error::new(Code::InvalidExpression, "this is an expression, not a template")
+                .mend("write a column bare, as in `id`, and a param as `PARAM('name')`")
+                .spanning(bytes(pair[0].span.union(&pair[1].span))));
         }
     }
+    Ok(())
+}
+
+/// Makes one word of `$('Node')`, and one of a `first()` that follows it, so that the parser sees a name with dots.
+fn join_other_nodes(tokens: &mut Vec<TokenWithSpan>) -> Result<()> {
+    use Token::{DoubleQuotedString, LParen, Period, Placeholder, RParen, SingleQuotedString, Word};
+    let (mut joined, mut rest) = (Vec::with_capacity(tokens.len()), &tokens[..]);
+    let word = |text: String, of: &[TokenWithSpan]| {
+        TokenWithSpan::new(Token::make_word(&text, None), Span::union_iter(of.iter().map(|token| token.span)))
+    };
+    while !rest.is_empty() {
+        let ahead: Vec<&Token> = rest.iter().take(8).map(|token| &token.token).collect();
+        let taken = match ahead[..] {
+            [
+                Placeholder(sign),
+                LParen,
+                SingleQuotedString(node) | DoubleQuotedString(node),
+                RParen,
+                ref after @ ..,
+            ] if sign == "$" => {
+                joined.push(word(format!("$('{node}')"), &rest[..4]));
+                if let [Period, Word(method), LParen, RParen] = after {
+                    joined.extend([rest[4].clone(), word(format!("{}()", method.value), &rest[5..8])]);
+                    8
+                } else {
+                    4
+                }
+            }
+            [Placeholder(sign), LParen, ..] if sign == "$" => {
+                let span = bytes(rest[0].span.union(&rest[1].span));
+                return Err(crate::linked::malformed(Code::InvalidExpression).spanning(span));
+            }
+            _ => {
+                joined.push(rest[0].clone());
+                1
+            }
+        };
+        rest = &rest[taken..];
+    }
+    *tokens = joined;
     Ok(())
 }
 

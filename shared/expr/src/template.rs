@@ -1,12 +1,14 @@
 //! Text with references. Whoever uses a template escapes each value for the place where it lands.
 
-use arrow::array::{StringArray, StringBuilder};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringArray, StringBuilder};
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Chunk, Parameters, Schema};
+use rowcrew_rows::{Chunk, Parameters, RowFailure, Schema};
 
 use crate::reference::{Namespace, Reference};
-use crate::{Scope, locals};
+use crate::{Evaluated, Scope, locals, without_failed};
 
 #[derive(Debug, Clone)]
 pub struct Template {
@@ -58,8 +60,35 @@ impl Template {
     /// Each row's text, with nothing escaped. Null is written as nothing.
     pub fn render(&self, chunk: &Chunk, parameters: &Parameters) -> Result<StringArray> {
         let values = self.references().map(|reference| reference.evaluate(chunk, parameters));
-        let values = values.collect::<Result<Vec<_>>>()?;
-        let writers = self.references().zip(&values).map(|(reference, values)| TextWriter::new(reference.ty(), values));
+        self.joined(chunk, &values.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// As `render`, and a broken link fails only its own row.
+    pub fn render_each(&self, chunk: &Chunk, parameters: &Parameters) -> Result<Evaluated> {
+        let (values, failures) = Self::values(self.references(), chunk, parameters)?;
+        let rendered: ArrayRef = Arc::new(self.joined(chunk, &values)?);
+        Ok(Evaluated { values: without_failed(&rendered, &failures)?, failures })
+    }
+
+    /// The values of each reference, and the rows for which the link of any is broken.
+    pub fn values<'a>(
+        references: impl Iterator<Item = &'a Reference>,
+        chunk: &Chunk,
+        parameters: &Parameters,
+    ) -> Result<(Vec<ArrayRef>, Vec<RowFailure>)> {
+        let (mut values, mut failures) = (Vec::new(), Vec::new());
+        for reference in references {
+            let evaluated = reference.evaluate_each(chunk, parameters)?;
+            values.push(evaluated.values);
+            failures.extend(evaluated.failures);
+        }
+        failures.sort_by_key(|failure| failure.row);
+        failures.dedup_by_key(|failure| failure.row);
+        Ok((values, failures))
+    }
+
+    fn joined(&self, chunk: &Chunk, values: &[ArrayRef]) -> Result<StringArray> {
+        let writers = self.references().zip(values).map(|(reference, values)| TextWriter::new(reference.ty(), values));
         let writers: Vec<TextWriter> = writers.collect();
         let (mut rendered, mut text) = (StringBuilder::with_capacity(chunk.len(), chunk.len() * 16), String::new());
         for row in 0..chunk.len() {

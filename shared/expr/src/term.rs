@@ -122,6 +122,7 @@ impl Term {
             op => matches!(op, Op::Random | Op::Uuid),
         };
         let safe = match &op {
+            Op::Read(Origin::Linked(_)) => false,
             Op::Compare(_) => args.iter().all(|arg| arg.ty != Type::Json),
             op => matches!(op, Op::Literal(_) | Op::Read(_) | Op::Held | Op::And | Op::Or | Op::Not | Op::IsNull),
         };

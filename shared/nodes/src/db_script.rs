@@ -10,7 +10,7 @@ use rowcrew_contract::ids::Digest;
 use rowcrew_contract::journal::Reply;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_expr::{Reference, Scope, Template};
-use rowcrew_rows::{Chunk, Column, Declared, Parameters, RowFailure, Schema, Survey};
+use rowcrew_rows::{Chunk, Column, Declared, Parameters, RowFailure, Schema, Survey, links};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -184,6 +184,7 @@ impl Calling for Script {
             true => (&input.columns[..], Parents::Same),
             false => (&[][..], Parents::Expansion(UInt32Array::from_value(0, objects.len()))),
         };
+        output.relinked = (!self.per_row && input.len() > 1).then(|| links::of_unseen_rows(&input.positions));
         let columns = [kept, &[Arc::new(StringArray::from(objects))]].concat();
         Ok((Output { ports: vec![Emitted { columns, parents }], ..output }, Some(survey)))
     }

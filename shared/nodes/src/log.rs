@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use arrow::array::AsArray;
 use rowcrew_contract::Result;
 use rowcrew_contract::run::Level;
-use rowcrew_expr::{Scope, Template};
+use rowcrew_expr::{Reference, Scope, Template};
 use rowcrew_rows::Chunk;
 use rowcrew_rows::json::RowWriter;
 use schemars::JsonSchema;
@@ -76,9 +77,14 @@ struct Lines {
 impl RowWise for Lines {
     fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output> {
         let first = input.slice(0, self.most.min(input.len() as u64) as usize);
+        let mut failures = Vec::new();
         let lines: Vec<String> = match &self.template {
             Some(template) => {
-                template.render(&first, &context.parameters)?.iter().flatten().map(String::from).collect()
+                // Which rows fail must not depend on which are the first of their chunk.
+                let rows = if template.references().any(Reference::reads_link) { input } else { &first };
+                let lines = template.render_each(rows, &context.parameters)?;
+                failures = lines.failures;
+                lines.values.as_string::<i32>().iter().flatten().take(first.len()).map(String::from).collect()
             }
             None => {
                 let (writer, mut lines) =
@@ -87,6 +93,6 @@ impl RowWise for Lines {
                 lines
             }
         };
-        Ok(Output { log: lines.into_iter().map(|line| (self.level, line)).collect(), ..Output::same(input) })
+        Ok(Output { log: lines.into_iter().map(|line| (self.level, line)).collect(), failures, ..Output::same(input) })
     }
 }

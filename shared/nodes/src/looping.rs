@@ -77,6 +77,10 @@ impl Node for Loop {
         Some(Steering::Loop(self))
     }
 
+    fn may_break_links(&self) -> bool {
+        false
+    }
+
     fn placing(&self) -> Placing {
         Placing::Derived
     }

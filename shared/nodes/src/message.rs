@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_expr::{Scope, Template};
+use rowcrew_expr::{Evaluated, Scope, Template};
 use rowcrew_rows::{Chunk, Column, Type};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -65,8 +65,8 @@ struct Render {
 impl RowWise for Render {
     fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output> {
         let mut columns = input.columns.clone();
-        let text = Arc::new(self.template.render(input, &context.parameters)?);
-        columns.splice(self.slot..columns.len().min(self.slot + 1), [text as _]);
-        Ok(Output { ports: vec![Emitted { columns, parents: Parents::Same }], ..Output::default() })
+        let Evaluated { values, failures } = self.template.render_each(input, &context.parameters)?;
+        columns.splice(self.slot..columns.len().min(self.slot + 1), [values]);
+        Ok(Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, ..Output::default() })
     }
 }

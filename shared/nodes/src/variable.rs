@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rowcrew_contract::{Code, Error, Literal, Result};
-use rowcrew_expr::{Evaluated, Expression, Scope};
-use rowcrew_rows::{Chunk, Column, Parameters, Scalar, Schema};
+use rowcrew_expr::{Evaluated, Expression, Scope, without_failed};
+use rowcrew_rows::{Chunk, Column, Parameters, RowFailure, Scalar, Schema, links};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{BindContext, Bound, Group, Node, NodeType, Ruled, Ruling, RunContext, Work};
+use crate::{BindContext, Bound, Group, Node, NodeType, Output, RowWise, Ruled, Ruling, RunContext, Work};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Variable {
@@ -17,9 +17,10 @@ pub struct Variable {
     /// and in templates as `{var.exec.partner}`.
     #[schemars(extend("x-text" = "assignments"))]
     set: IndexMap<String, Assignment>,
-    /// `1x` (the default) sets them once, from the first row.
-    #[serde(default, rename = "mode")]
-    _mode: VariableMode,
+    /// `1x` (the default) sets them once, from the first row. `row` sets them for each row, which then takes its own
+    /// values along, whatever becomes of its columns.
+    #[serde(default)]
+    mode: VariableMode,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -30,11 +31,13 @@ struct Assignment {
     expr: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 enum VariableMode {
     #[default]
     #[serde(rename = "1x")]
     Once,
+    #[serde(rename = "row")]
+    Row,
 }
 
 impl NodeType for Variable {
@@ -52,7 +55,7 @@ impl NodeType for Variable {
 
 impl Node for Variable {
     fn needs_input(&self) -> bool {
-        false
+        self.mode == VariableMode::Row
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
@@ -67,7 +70,11 @@ impl Node for Variable {
             values.extend(value.map(|value| (written.strip_prefix("exec.").unwrap_or(written).to_owned(), value)));
         }
         let is_whole = values.len() == self.set.len();
-        is_whole.then(|| Bound::new(vec![context.input.clone()], Work::Ruling(Arc::new(Assignments(values)))))
+        let work = match self.mode {
+            VariableMode::Once => Work::Ruling(Arc::new(Assignments(values))),
+            VariableMode::Row => Work::RowWise(Arc::new(ForEachRow(Assignments(values)))),
+        };
+        is_whole.then(|| Bound::new(vec![context.input.clone()], work))
     }
 }
 
@@ -124,5 +131,30 @@ impl Ruling for Assignments {
             ruled.failure = ruled.failure.or(failure);
         }
         Ok(ruled)
+    }
+}
+
+struct ForEachRow(Assignments);
+
+impl RowWise for ForEachRow {
+    fn variables(&self) -> Option<Schema> {
+        Some(self.0.variables())
+    }
+
+    fn apply(&self, context: &RunContext, input: &Chunk) -> Result<Output> {
+        let (mut values, mut failures) = (Vec::new(), Vec::new());
+        for (name, value) in &self.0.0 {
+            let evaluated = value.evaluate(input, &context.parameters)?;
+            values.push(evaluated.values);
+            failures.extend(evaluated.failures.into_iter().map(|RowFailure { row, mut error }| {
+                error.cause = format!("variable `{name}`: {}", error.cause);
+                RowFailure { row, error: error.under("expr").under(name).under("set") }
+            }));
+        }
+        failures.sort_by_key(|failure| failure.row);
+        failures.dedup_by_key(|failure| failure.row);
+        let values = values.iter().map(|values| without_failed(values, &failures)).collect::<Result<Vec<_>>>()?;
+        let relinked = links::with_variables(&input.positions, &context.node, &self.0.variables(), &values);
+        Ok(Output { failures, relinked: Some(relinked), ..Output::same(input) })
     }
 }

@@ -3,7 +3,7 @@
 use rowcrew_contract::Result;
 use rowcrew_contract::graph::WritePlan;
 use rowcrew_contract::ids::Digest;
-use rowcrew_nodes::{Effect, Placing, Steering, Work};
+use rowcrew_nodes::{Effect, Placing, Steering};
 
 use crate::{Binding, Port, PortRef, Program, ProgramNode};
 
@@ -38,14 +38,12 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
         let items = node.as_loop().map(|settings| format!("{lineage} {:?} {}", settings.over, settings.batch_size()));
         let read =
             node.reads().map(|input| input.node).chain(node.within).chain(binding.standing(id).rulers.iter().copied());
-        let read = read.map(|earlier| known[earlier].values.bytes());
+        let linked = program.links.reads(id).iter().map(|read| read.node).filter(|earlier| *earlier < id);
+        let read = read.chain(linked).map(|earlier| known[earlier].values.bytes());
         let upstream = Digest::of_all(
             read.chain([program.ambient.bytes(), Digest::of(format!("{:?}", ports(program, &node.inputs))).bytes()]),
         );
-        let profile = match &binding.node(id)?.work {
-            Work::Calling(calling) if !node.is_idle => Some(calling.profile()),
-            _ => None,
-        };
+        let profile = binding.node(id)?.work.profile().filter(|_| !node.is_idle);
         let writes = profile.filter(|profile| profile.effect != Effect::Read).map(|profile| {
             let (batch, call) = (profile.batch.to_be_bytes(), call_of(node));
             let request = Digest::of_all([&profile.request.bytes()[..], &lineage.bytes(), &batch, call.as_bytes()]);

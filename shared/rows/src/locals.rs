@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rowcrew_contract::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::links::Reach;
 use crate::{Chunk, Schema};
 
 /// Frames, the innermost first. Cloning and extending it is cheap.
@@ -37,6 +38,8 @@ pub enum FrameKind {
     Bindings,
     /// Its one value is `ROW_COUNT()`.
     RowCount,
+    /// Its values are in other rows.
+    Links(Arc<Reach>),
 }
 
 /// Something besides its columns that a node's settings read.
@@ -72,6 +75,10 @@ impl Locals {
     /// Values that are not among `uses` become null, as an item may be large.
     pub fn store(&self, uses: &BTreeSet<Use>) -> Result<StoredLocals> {
         let store = |frame: &Frame| {
+            if let FrameKind::Links(reach) = &frame.kind {
+                let kind = FrameKind::Links(Arc::new(reach.storable()?));
+                return Ok((frame.owner, kind, frame.schema.clone(), Bytes::new()));
+            }
             let kept = frame.values.iter().zip(frame.schema.columns.iter()).enumerate().map(|(at, (value, column))| {
                 if uses.contains(&Use::Local(frame.owner, at)) { value.clone() } else { column.ty.nulls(1) }
             });
@@ -87,7 +94,8 @@ impl Locals {
 impl StoredLocals {
     pub fn load(&self) -> Result<Locals> {
         self.0.iter().cloned().try_fold(Locals::default(), |outer, (owner, kind, schema, row)| {
-            Ok(outer.with(Frame { owner, kind, values: Chunk::decode(row, &schema)?.columns, schema }))
+            let values = if row.is_empty() { Vec::new() } else { Chunk::decode(row, &schema)?.columns };
+            Ok(outer.with(Frame { owner, kind, values, schema }))
         })
     }
 }

@@ -14,6 +14,7 @@ use chrono::{DateTime, Utc};
 use futures::channel::mpsc;
 use futures::{FutureExt, StreamExt};
 use reqwest::StatusCode;
+use rowcrew_api::kept::Trace;
 use rowcrew_api::wire::{self, Cancellation, NewRun, Resumption};
 use rowcrew_backend::LocalFolder;
 use rowcrew_contract::ids::RunKey;
@@ -113,6 +114,7 @@ impl Remote {
             text: order.file.text.clone(),
             params: order.params.clone(),
             chunk_rows: order.chunk_rows,
+            keep_rows: order.keep_rows,
             limits: wire::Pipeline::limits_of(order.file.limits),
             files: files.ok_or_else(|| Error::new(Code::Cancelled, "interrupted before the run began"))??,
         })
@@ -234,6 +236,10 @@ impl Service for Remote {
 
     async fn status(&self, id: &str) -> Result<RunView> {
         self.link.get(&["runs", id], &[]).await
+    }
+
+    async fn trace(&self, id: &str, node: &str, row: u64) -> Result<Trace> {
+        self.link.get(&["runs", id, "trace"], &[("node", node), ("row", &row.to_string())]).await
     }
 
     async fn logs(&self, id: &str, skip: usize) -> Result<Vec<LogView>> {

@@ -59,7 +59,7 @@ impl Notes {
             }
         };
         let path = LocalFolders::new(&self.state_dir).file_of(&path)?;
-        Ok(Some(Order { file: PipelineFile { path, text, limits }, params, chunk_rows: None }))
+        Ok(Some(Order { file: PipelineFile { path, text, limits }, params, chunk_rows: None, keep_rows: false }))
     }
 
     pub fn forget(&self, id: &str) {

@@ -10,6 +10,7 @@ mod replay;
 mod sharing;
 mod site;
 mod slice;
+mod unlinked;
 mod walk;
 
 use std::sync::Arc;

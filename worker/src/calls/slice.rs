@@ -12,24 +12,25 @@ use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::ids::Digest;
-use rowcrew_contract::journal::{CallState, Reply};
 use rowcrew_contract::task::Tally;
 use rowcrew_contract::{Error, Result};
 use rowcrew_nodes::{CallEnd, CallProfile, Caller, Calling, Effect, Requests};
 use rowcrew_plan::{NodeId, ProgramNode};
 use rowcrew_rows::{Chunk, RowFailure};
 
+use super::call::Call;
 use super::ledger::Ledger;
 use super::page::Subject;
-use super::replay::{Replay, Rules};
+use super::replay::Replay;
+use super::walk::Walk;
 use super::{Keyed, Line};
 use crate::place::Turn;
 
 const SAMPLED_READS: u64 = 10;
 
 pub(crate) struct Slice {
-    pub(super) line: Arc<Line>,
-    pub(super) caller: Arc<dyn Caller>,
+    line: Arc<Line>,
+    caller: Arc<dyn Caller>,
     calling: Arc<dyn Calling>,
     id: NodeId,
     input: Chunk,
@@ -65,7 +66,7 @@ impl Slice {
         input: Chunk,
         within: Option<Within>,
     ) -> Result<Self> {
-        let requests = caller.clone().requests(&input)?;
+        let requests = super::unlinked::requests(caller.clone(), &input)?;
         let calls = input.len().div_ceil(calling.profile().batch as usize);
         let ledger = Mutex::new(Ledger { ends: vec![None; calls], ..Ledger::default() });
         let slice = Self { line, caller, calling, id, input, within, requests, ledger };
@@ -99,7 +100,7 @@ impl Slice {
         let ledger = self.ledger.lock();
         if ledger.is_broken {
             let or_skipped = |(call, end): (usize, &Option<CallEnd>)| {
-                end.clone().unwrap_or(CallEnd { rows: self.rows_of(call), reply: None, error: None })
+                end.clone().unwrap_or(CallEnd::new(self.rows_of(call), None, None))
             };
             let ends = ledger.ends.iter().enumerate().map(or_skipped);
             return (!self.line.running.stop.is_cancelled()).then(|| (self.input.clone(), ends.collect()));
@@ -146,12 +147,16 @@ impl Slice {
         Tally { counts: [(self.node().name.clone(), ledger.counts)].into(), failures, ..Tally::default() }
     }
 
-    pub(super) fn profile(&self) -> &CallProfile {
+    fn call(&self) -> Call<'_> {
+        Call { line: &self.line, caller: &*self.caller, profile: self.profile(), node: &self.node().name }
+    }
+
+    fn profile(&self) -> &CallProfile {
         self.calling.profile()
     }
 
     /// Starts no further call for the run in this worker.
-    pub(super) fn stop(&self, row: Option<usize>, error: Error) {
+    fn stop(&self, row: Option<usize>, error: Error) {
         let (running, name) = (&self.line.running, &self.node().name);
         match (row, &self.within) {
             (Some(row), None) => {
@@ -167,32 +172,35 @@ impl Slice {
     }
 
     fn replay(&self, calls: usize) {
-        let (Line { known, page, running, .. }, dedupes) = (&*self.line, self.profile().dedupe);
+        let (Line { known, running, .. }, dedupes) = (&*self.line, self.profile().dedupe);
         if known.is_empty() && !dedupes && !running.is_sampled() {
             return self.ledger.lock().unsent.extend(0..calls);
         }
-        let rules = Rules::new(&self.line, &*self.caller, self.profile().effect);
         let mut leaders = HashMap::new();
         for call in 0..calls {
             let rows = self.rows_of(call);
             let (first, last) = (self.position(rows.start), self.position(rows.end - 1));
-            let earlier: Vec<_> = known.overlapping(&first, &last).collect();
             if self.is_past_sample(call) {
-                self.settle(call, CallEnd { rows, reply: None, error: None });
+                self.settle(call, CallEnd::new(rows, None, None));
                 continue;
             }
-            if earlier.is_empty() && !dedupes {
+            if known.overlapping(&first, &last).next().is_none() && !dedupes {
                 self.ledger.lock().unsent.push_back(call);
                 continue;
             }
             let subject = match self.requests.request(rows.clone()) {
                 Ok(request) => self.subject(&rows, request.digest()),
                 Err(error) => {
-                    self.settle(call, CallEnd { rows, reply: None, error: Some(error) });
+                    self.settle(call, CallEnd::new(rows, None, Some(error)));
                     continue;
                 }
             };
-            match rules.replay(&subject, &earlier) {
+            let replay = match self.call().replay(&subject) {
+                // Its walk replays it again, and goes on from there.
+                Replay::Ended { reply: Some(_), error: None, .. } if self.caller.is_paged() => Replay::Send,
+                other => other,
+            };
+            match replay {
                 Replay::Send => {
                     let leader = if dedupes { *leaders.entry(subject.request).or_insert(call) } else { call };
                     let mut ledger = self.ledger.lock();
@@ -204,20 +212,9 @@ impl Slice {
                 }
                 Replay::Ended { reply, error, is_stale } => {
                     self.ledger.lock().stale.extend(is_stale.then_some(call));
-                    // The row goes on with no answer, so one that a frozen worker records late must not unlist it.
-                    if let ([entry], Some(error)) = (&earlier[..], &error)
-                        && (&entry.state, entry.request) == (&CallState::Intended, subject.request)
-                        && !running.job.program.stops_at_failure(self.id)
-                    {
-                        let reply = Reply::Lost(error.clone());
-                        page.record(&subject, CallState::Ended { reply, unknown: true }, None);
-                    }
-                    self.settle(call, CallEnd { rows, reply, error });
+                    self.settle(call, CallEnd::new(rows, reply, error));
                 }
-                Replay::Skip => {
-                    page.record(&subject, CallState::Skipped, None);
-                    self.settle(call, CallEnd { rows, reply: None, error: None });
-                }
+                Replay::Skip => self.settle(call, CallEnd::new(rows, None, None)),
                 Replay::Refuse(error) => self.stop(Some(rows.start), error),
             }
         }
@@ -231,10 +228,7 @@ impl Slice {
             let Some(call) = self.next_unsent(is_first_round) else { return };
             let (began, rows) = (Instant::now(), self.rows_of(call));
             running.slots_held.fetch_add(1, Ordering::Relaxed);
-            let end = match self.requests.request(rows.clone()) {
-                Ok(request) => self.call(&*request, &self.subject(&rows, request.digest()), rows, is_first_round).await,
-                Err(error) => Ok(Some(CallEnd { rows, reply: None, error: Some(error) })),
-            };
+            let end = self.make(call, rows, is_first_round).await;
             running.slots_held.fetch_sub(1, Ordering::Relaxed);
             self.ledger.lock().busy += began.elapsed();
             match end {
@@ -243,6 +237,32 @@ impl Slice {
                 Err(error) => self.stop(None, error),
             }
         }
+    }
+
+    /// `None` if the run is stopping. An error stops it. After the first round, no earlier answer will do.
+    async fn make(&self, call: usize, rows: Range<usize>, is_first_round: bool) -> Result<Option<CallEnd>> {
+        if self.caller.is_paged() {
+            let (maker, subject) = (self.call(), |request| self.subject(&rows, request));
+            let walk = Walk {
+                call: maker,
+                requests: &*self.requests,
+                rows: rows.clone(),
+                subject: &subject,
+                replays: is_first_round,
+            };
+            let Some((end, is_stale)) = Box::pin(walk.whole()).await? else { return Ok(None) };
+            let stale = &mut self.ledger.lock().stale;
+            if is_stale && end.error.is_none() {
+                stale.insert(stale.partition_point(|earlier| *earlier < call), call);
+            }
+            return Ok(Some(end));
+        }
+        let request = match self.requests.request(rows.clone()) {
+            Ok(request) => request,
+            Err(error) => return Ok(Some(CallEnd::new(rows, None, Some(error)))),
+        };
+        let made = self.call().make(&*request, &self.subject(&rows, request.digest()), is_first_round).await?;
+        Ok(made.map(|(reply, error)| CallEnd::new(rows, Some(reply), error)))
     }
 
     fn has_unsent(&self) -> bool {

@@ -7,6 +7,7 @@ use rowcrew_contract::{Code, Error};
 use rowcrew_plan::{NodeId, PortRef, StoredShapes};
 use rowcrew_rows::Schema;
 
+use super::links::KeptPorts;
 use crate::deliveries::Deliveries;
 use crate::fragment::MOST_FAILURES_TOLD;
 use crate::task::Running;
@@ -18,6 +19,7 @@ pub(super) struct Account {
     warnings: Vec<Error>,
     seen: IndexSet<(PortRef, Schema)>,
     pub deliveries: Deliveries,
+    pub kept: KeptPorts,
     /// The size of the answers that the task's journal holds.
     pub answer_bytes: usize,
 }
@@ -53,6 +55,7 @@ impl Account {
             warnings: Vec::new(),
             seen: IndexSet::new(),
             deliveries: Deliveries::default(),
+            kept: KeptPorts::default(),
             answer_bytes: 0,
         }
     }

@@ -13,7 +13,7 @@ use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::Placing;
 use rowcrew_plan::{Merge, NodeId};
 use rowcrew_rows::cached::Cached;
-use rowcrew_rows::{Chunk, Schema, Type, arrow_error, position};
+use rowcrew_rows::{Chunk, Schema, Type, arrow_error, links, position};
 
 use super::flights::{Flight, Joined, Kept};
 use super::node_call::{Asking, Way};
@@ -210,6 +210,13 @@ impl Keeping {
             let parents = self.parents(own.len(), kept, target.node.placing(), &mut rows)?;
             own_columns = self.merges.then(|| own.take_columns(&parents)).transpose()?;
             rows.positions = own.positions.expanded(&parents);
+            // A kept row tells only of one row that it came from, and after a sort of none.
+            let is_traced = own.len() == kept.input_rows && target.node.placing() != Placing::Renumbered;
+            let is_laid_on_each = self.merges && kept.input_rows == 1;
+            if own.positions.has_links() && !is_laid_on_each && (!is_traced || target.node.may_break_links()) {
+                let (link, count) = (links::of_all(&own.positions, 0..own.len()), rows.len());
+                rows.positions = rows.positions.with_links(std::iter::repeat_n(&link[..], count));
+            }
         }
         let has_records = self.learns.then_some(rows.schema.absent.is_none());
         if self.merges {

@@ -102,7 +102,7 @@ impl Runner {
         driven.is_cut_short |= self.running.stop.is_cancelled();
         let is_full = || {
             let account = self.account.borrow();
-            driven.yields.bytes() + account.deliveries.bytes() + account.answer_bytes
+            driven.yields.bytes() + account.deliveries.bytes() + account.kept.bytes() + account.answer_bytes
                 > self.running.worker.memory_share()
         };
         let may_hand_back = round.outer.is_none() && driven.rows > 0 && driven.rows.is_multiple_of(self.batch(round));

@@ -5,7 +5,7 @@ use rowcrew_contract::ids::Digest;
 use rowcrew_contract::run::{Counts, NodeEnd};
 use rowcrew_contract::{Error, Result};
 use rowcrew_plan::{NodeId, Port, PortRef};
-use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, position, union};
+use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, Positions, position, union};
 
 use super::drive::Round;
 use super::runner::{Break, Runner};
@@ -53,6 +53,10 @@ impl Iteration<'_> {
         &self.path
     }
 
+    pub fn item_positions(&self) -> &Positions {
+        &self.item.positions
+    }
+
     fn ended(&self, id: NodeId) -> Option<&Ended> {
         self.ends.iter().rfind(|ended| ended.id == id).or_else(|| self.outer?.ended(id))
     }
@@ -83,6 +87,7 @@ impl Runner {
             failure: None,
             is_stopped: false,
         };
+        self.pass(PortRef { node: round.id, port: Port::Item }, &iteration.path, &mut iteration.item)?;
         for &id in &node.body.nodes {
             self.step(&mut iteration, id).await?;
         }
@@ -140,11 +145,12 @@ impl Runner {
             }
         }
         let side = node.side.map(|side| self.rows(iteration, side));
-        let (input, side) = match (self.input(iteration, id)?, side) {
+        let (mut input, side) = match (self.input(iteration, id)?, side) {
             (Flow::Halted, _) | (_, Some(None)) => return Ok(End::Halted(Counts::default())),
             (Flow::Skipped, _) => return Ok(End::Skipped),
             (Flow::Rows(input), side) => (input, side.flatten()),
         };
+        self.adopt(iteration, id, &mut input);
         let (locals, Iteration { path, salt, .. }) = (&self.locals(iteration, id), iteration);
         let (input, side, on_failure) = (&input, side.as_ref(), node.on_failure);
         let task = Task {
@@ -159,11 +165,12 @@ impl Runner {
             keyed: None,
             shared_ends: None,
         };
-        let ran = match &node.call {
+        let mut ran = match &node.call {
             Some(call) => self.node_call(call, task).await?,
             None if node.as_loop().is_some() => Box::pin(self.inner_loop(iteration, task)).await?,
             None => self.work(task).await?,
         };
+        self.link_outcome(iteration, id, &mut ran.outcome)?;
         Ok(End::Ran(Box::new(ran)))
     }
 
@@ -215,7 +222,7 @@ impl Runner {
     }
 
     /// A skipped port reads as empty.
-    fn rows(&self, iteration: &Iteration, port: PortRef) -> Option<Chunk> {
+    pub fn rows(&self, iteration: &Iteration, port: PortRef) -> Option<Chunk> {
         match self.flow(iteration, port) {
             Flow::Rows(rows) => Some(rows),
             Flow::Skipped => Some(self.no_rows(port)),
@@ -223,7 +230,7 @@ impl Runner {
         }
     }
 
-    fn no_rows(&self, port: PortRef) -> Chunk {
+    pub fn no_rows(&self, port: PortRef) -> Chunk {
         Chunk::empty(self.running.binding.schema(port).settled())
     }
 
@@ -256,11 +263,13 @@ impl Runner {
                 Some(End::Ran(ran) | End::Diverted(ran)) if let Some(frame) = &ran.variables => set.push(frame),
                 _ => {
                     let unset = binding.blank_variables(ruler);
-                    locals = locals.with(Frame { schema: unset.schema.settled(), ..unset });
+                    let unset = Frame { schema: unset.schema.settled(), ..unset };
+                    locals = locals.with(binding.variables_for(self.program(), id, unset));
                 }
             }
         }
-        set.into_iter().fold(locals, |locals, frame| locals.with(frame.clone()))
+        let set = set.into_iter().map(|frame| binding.variables_for(self.program(), id, frame.clone()));
+        self.with_links(iteration, id, set.fold(locals, |locals, frame| locals.with(frame)))
     }
 }
 

@@ -7,6 +7,7 @@ mod flights;
 mod forms;
 mod in_place;
 mod iteration;
+mod links;
 mod node_call;
 mod runner;
 mod work;
@@ -71,8 +72,8 @@ pub(crate) async fn iterate(running: Arc<Running>, mut turn: Turn) -> Result<New
 }
 
 fn finish(runner: Runner, items: &Chunk, driven: Driven, busy_micros: u64) -> Result<News> {
-    let (running, account) = (runner.running, runner.account.into_inner());
-    let id = running.head()?.0;
+    let (running, mut account) = (runner.running, runner.account.into_inner());
+    let (id, kept) = (running.head()?.0, std::mem::take(&mut account.kept));
     let (tally, mut shapes, deliveries) = account.close(&running);
     if let Some(error) = running.stopper() {
         return Ok(News::Failed { error, tally });
@@ -82,6 +83,7 @@ fn finish(runner: Runner, items: &Chunk, driven: Driven, busy_micros: u64) -> Re
     }
     let mut fragment = Fragment::new(&running);
     fragment.add(tally);
+    kept.store(&running.job.program, &mut fragment)?;
     let yielded = driven.yields.finish()?;
     yielded.note_shapes(&running.job.program.nodes[id].name, &mut shapes);
     fragment.put_bytes(id, &Content::Shapes, 0, shapes.encode());

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::{Error, Result};
-use rowcrew_nodes::{CallEnd, Calling, Effect, Output, Ruled, Ruling, RunContext, Work, Writing};
+use rowcrew_nodes::{
+    CallEnd, CallProfile, Calling, Effect, Fetching, Output, Ruled, Ruling, RunContext, Work, Writing,
+};
 use rowcrew_plan::{NodeId, PortRef};
 use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, Survey};
 
@@ -15,7 +17,7 @@ use super::in_place::InPlace;
 use super::iteration::Iteration;
 use super::runner::{Break, Runner};
 use crate::blocking;
-use crate::calls::{self, Keyed, Line, Slice, Within};
+use crate::calls::{self, Keyed, Line, Slice, Stretch, Within};
 use crate::deliveries::Delivery;
 use crate::outcome::{Outcome, Phase, passed_on};
 use crate::rule::first_row;
@@ -62,7 +64,7 @@ impl Runner {
         let (form, context) = (self.form(task, None)?, self.context(task.id, task.locals, task.salt));
         let outcome = |output| Outcome::of_rows(&form.bound, task.on_failure, task.input, output, Phase::Whole);
         let is_quick = task.input.len() + task.side.map_or(0, Chunk::len) <= FEW_ROWS;
-        Ok(match &form.bound.work {
+        let mut ran: Ran = match &form.bound.work {
             Work::RowWise(_) if task.input.is_empty() => {
                 Outcome { ports: form.bound.outputs.iter().cloned().map(Chunk::empty).collect(), ..Outcome::default() }
                     .into()
@@ -83,13 +85,20 @@ impl Runner {
                 Box::pin(self.call(Task { input: cue, ..task }, &form, context, calling)).await?
             }
             Work::Calling(calling) => Box::pin(self.call(task, &form, context, calling)).await?,
-            Work::Gathering(_) | Work::Reading(_) => {
+            Work::Reading(_) if let Some(fetching) = form.bound.work.fetching() => {
+                Box::pin(self.fetch(task, &form, context, &fetching)).await?
+            }
+            Work::Gathering(_) | Work::Reading(_) | Work::Scripting(_) => {
                 let in_place = InPlace::new(self.running.clone(), task, form.clone(), context);
                 let is_quick = is_quick && matches!(form.bound.work, Work::Gathering(_));
                 if is_quick { in_place.run()? } else { self.apart(move || in_place.run()).await? }
             }
             Work::Steering => return Err(misplanned().into()),
-        })
+        };
+        if let Work::RowWise(node) = &form.bound.work {
+            ran.variables = node.variables().map(|schema| Frame::blank(task.id, FrameKind::Variables, schema));
+        }
+        Ok(ran)
     }
 
     pub async fn inner_loop(&self, outer: &Iteration<'_>, task: Task<'_>) -> Result<Ran, Break> {
@@ -163,7 +172,7 @@ impl Runner {
             Some(ends) => finish(ends.to_vec())?,
             None if input.is_empty() || is_skipped => finish(calls::skipped(input))?,
             None => {
-                let line = self.line_for(task, calling).await?;
+                let line = self.line_for(task, calling.profile()).await?;
                 let answered = async {
                     let caller =
                         form.caller.get_or_try_init(|| calls::connect(calling.clone(), context.clone())).await?;
@@ -190,8 +199,7 @@ impl Runner {
         if self.program().preview.is_none() && outcome.failures.is_empty() {
             outcome.warnings.extend(calls::skipped_warning(&ends));
         }
-        self.account.borrow_mut().answer_bytes +=
-            ends.iter().filter_map(|end| Some(end.reply.as_ref()?.size())).sum::<usize>();
+        self.account.borrow_mut().answer_bytes += ends.iter().map(CallEnd::size).sum::<usize>();
         let survey = form.bound.learns.then(|| survey.unwrap_or_default());
         if let (Some(survey), Some(main)) = (&survey, outcome.ports.first_mut()) {
             let learned = self.form(task, Some(survey))?;
@@ -202,9 +210,35 @@ impl Runner {
         Ok(Ran { has_records, ends, ..outcome.into() })
     }
 
+    async fn fetch(
+        &self,
+        task: Task<'_>,
+        form: &Arc<Form>,
+        context: RunContext,
+        fetching: &Arc<dyn Fetching>,
+    ) -> Result<Ran, Break> {
+        let in_place = InPlace::new(self.running.clone(), task, form.clone(), context.clone());
+        let (mut slices, mut warnings, mut held) = (Vec::new(), Vec::new(), 0);
+        let is_skipped = self.program().preview.is_some() && form.bound.write().is_some();
+        let mut next = (!is_skipped).then(Stretch::default);
+        while let Some(stretch) = next {
+            let line = self.line_for(task, fetching.profile()).await?;
+            let (connecting, own) = (fetching.clone(), context.clone());
+            let caller = form.caller.get_or_try_init(|| blocking(move || connecting.connect(&own))).await?;
+            let fetched =
+                stretch.fetch(&line, fetching, caller.with_parameters(&context.parameters), task.path).await?;
+            let mut fetched = fetched.ok_or(Break::Stopped)?;
+            in_place.hold(&mut held, fetched.slices.iter().map(|slice| slice.content.len()).sum())?;
+            slices.append(&mut fetched.slices);
+            warnings.append(&mut fetched.warnings);
+            next = fetched.next;
+        }
+        self.account.borrow_mut().answer_bytes += held;
+        Ok(self.apart(move || in_place.read_slices(&slices, warnings, held)).await?)
+    }
+
     /// A cached write is journalled under its key, so that no other row that has the key sends it again.
-    async fn line_for(&self, task: Task<'_>, calling: &Arc<dyn Calling>) -> Result<Arc<Line>> {
-        let profile = calling.profile();
+    async fn line_for(&self, task: Task<'_>, profile: &CallProfile) -> Result<Arc<Line>> {
         if profile.effect != Effect::Read {
             self.store_reads().await?;
         }

@@ -1,7 +1,6 @@
 //! A file's path as a template gives it. Params are the user's own words, and may name folders. The values of columns,
 //! items, variables and bindings are data, and are only ever a part of one name.
 
-use arrow::array::ArrayRef;
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_expr::{Reference, Template, TemplatePart};
@@ -88,12 +87,16 @@ impl<'a> Path<'a> {
 
     /// Hands `visit` each row and its path, or the reason why it has none.
     pub fn each(&self, chunk: &Chunk, mut visit: impl FnMut(usize, Result<&str>)) -> Result<()> {
-        let arrays: Vec<ArrayRef> =
-            self.references().map(|reference| reference.evaluate(chunk, self.parameters)).collect::<Result<_>>()?;
+        let (arrays, unlinked) = Template::values(self.references(), chunk, self.parameters)?;
+        let mut unlinked = unlinked.into_iter().peekable();
         let writers: Vec<_> =
             self.references().zip(&arrays).map(|(reference, array)| TextWriter::new(reference.ty(), array)).collect();
         let mut path = String::new();
         for row in 0..chunk.len() {
+            if let Some(failure) = unlinked.next_if(|failure| failure.row == row) {
+                visit(row, Err(failure.error));
+                continue;
+            }
             path.clear();
             let rendered = self.render(&writers, row, &mut path).map_err(|fault| {
                 Error::new(Code::UnsafePathValue, format!("the row has no file to go to: {fault}"))

@@ -4,6 +4,7 @@ mod aggregates;
 mod forms;
 mod functions;
 mod names;
+mod nodes;
 pub mod typing;
 
 use std::ops::Range;

@@ -7,6 +7,7 @@ use rowcrew_rows::Type;
 use rowcrew_rows::json::{JsonPath, Step};
 use sqlparser::ast::{AccessExpr, Expr, Ident, Subscript};
 
+use super::nodes::node_named;
 use super::{Binder, span_of, unsupported};
 use crate::reference::{Namespace, Origin, type_inside};
 use crate::syntax::bytes;
@@ -17,6 +18,7 @@ use crate::{Scope, locals};
 pub fn read(space: Namespace, name: &str, span: Range<usize>, scope: &Scope) -> Result<Term> {
     let (origin, ty) = Origin::resolve(space, name, scope).map_err(|error| error.spanning(span.clone()))?;
     let lookalike = match origin {
+        Origin::Linked(ref linked) => linked.column().lookalike.clone(),
         Origin::Column(index) => scope.schema.columns[index].lookalike.clone(),
         Origin::Local(owner, at) => {
             locals::frame(scope.parameters, owner).and_then(|frame| frame.schema.columns[at].lookalike.clone())
@@ -30,6 +32,10 @@ impl Binder<'_> {
     /// Words joined by dots. A column's own name may hold dots, so the longest that exists wins.
     pub(super) fn name(&mut self, words: &[&Ident]) -> Result<Term> {
         self.check_path(words.len() - 1)?;
+        if node_named(words[0]).is_some() {
+            let chain = words[1..].iter().map(|word| AccessExpr::Dot(Expr::Identifier((*word).clone())));
+            return self.access(&Expr::Identifier(words[0].clone()), &chain.collect::<Vec<_>>());
+        }
         let joined = |count: usize| words[..count].iter().map(|word| word.value.as_str()).collect::<Vec<_>>().join(".");
         let span = |count: usize| bytes(words[0].span.union(&words[count - 1].span));
         let known = (1..=words.len()).rev().find(|count| Namespace::Column.knows(&joined(*count), self.scope));
@@ -58,6 +64,7 @@ impl Binder<'_> {
     pub(super) fn access(&mut self, root: &Expr, chain: &[AccessExpr]) -> Result<Term> {
         self.check_path(chain.len())?;
         let (mut term, rest) = match root {
+            Expr::Identifier(first) if node_named(first).is_some() => self.of_node(first, chain)?,
             Expr::Identifier(first) => {
                 let more = chain.iter().map_while(|access| match access {
                     AccessExpr::Dot(Expr::Identifier(word)) => Some(word),

@@ -18,6 +18,7 @@ use rowcrew_rows::{Chunk, Parameters, RowFailure, Type, arrow_error};
 
 pub use self::text::{build_texts, fits_a_column};
 pub use self::time::{DAYS, MICROS_A_DAY};
+use crate::reference::Origin;
 use crate::term::{Op, Term, balanced};
 use crate::{Evaluated, library, reference};
 
@@ -194,6 +195,13 @@ impl Evaluator<'_> {
                 self.each(&args[1], &Rows { held, ..rows.clone() })?
             }
             Op::Case => self.case(term, rows)?,
+            Op::Read(Origin::Linked(linked)) => {
+                let (all, indexes) = (&self.chunk.positions, args.first().map(|it| self.each(it, rows)).transpose()?);
+                let chosen = rows.chosen.as_ref().map(|chosen| all.take(chosen)).transpose()?;
+                let read = linked.read(chosen.as_ref().unwrap_or(all), indexes.as_ref(), self.parameters)?;
+                faults.0.extend(read.failures);
+                read.values
+            }
             _ if term.ty == Type::Null => {
                 self.operands(term, rows)?;
                 term.ty.nulls(rows.len)

@@ -47,7 +47,7 @@ fn a_broken_reference_is_refused_with_its_place() {
         ("{{param.apy}}", UnknownParam, "{{param.apy}}"),
         ("{var.exec.x}", UnknownVariable, "{var.exec.x}"),
         ("{{item.id}}", UnknownVariable, "{{item.id}}"),
-        ("{{$('Node').item.id}}", UnknownVariable, "{{$('Node').item.id}}"),
+        ("{{$('Node').item.id}}", UnknownNode, "{{$('Node').item.id}}"),
     ] {
         let error = in_scope(&one_row().schema, |scope| Template::bind(text, scope)).unwrap_err();
         assert_eq!((error.code, &text[error.span.clone().unwrap()]), (code, place));

@@ -4,6 +4,8 @@ mod bind;
 mod calling;
 mod gathering;
 mod outcome;
+mod paging;
+mod scripting;
 mod steering;
 mod work;
 
@@ -11,10 +13,12 @@ pub use bind::*;
 pub use calling::*;
 pub use gathering::*;
 pub use outcome::*;
+pub use paging::*;
 use rowcrew_contract::run::Glance;
 use rowcrew_contract::{Limits, Result};
 use rowcrew_pipeline::Settings;
 use rowcrew_rows::Parameters;
+pub use scripting::*;
 pub use steering::*;
 pub use work::*;
 
@@ -87,6 +91,12 @@ pub trait Node: Send + Sync {
     /// How the rows of its data ports get their positions.
     fn placing(&self) -> Placing {
         Placing::Kept
+    }
+
+    /// Whether a row may come from several input rows, or from none. Whoever reads `$('Node').item` through it then
+    /// waits for that node's end, to see whether it gave only one row. So say `false` if each row has one parent.
+    fn may_break_links(&self) -> bool {
+        self.placing() != Placing::Kept
     }
 
     /// The input columns that it may overwrite.

@@ -13,7 +13,7 @@ use rowcrew_contract::run::{Level, Watermark};
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_rows::{Chunk, Parameters, Positions, RowFailure, Survey};
 
-use super::{Buffering, Calling, Gathering, Ruling, Scripting};
+use super::{Buffering, CallProfile, Calling, Fetching, Gathering, Ruling, Scripting};
 
 #[derive(Clone)]
 pub enum Work {
@@ -27,6 +27,22 @@ pub enum Work {
     Scripting(Arc<dyn Scripting>),
     /// The runtime runs other nodes in its place, as its [`super::Steering`] says.
     Steering,
+}
+
+impl Work {
+    /// For a source that makes calls.
+    pub fn fetching(&self) -> Option<Arc<dyn Fetching>> {
+        if let Self::Reading(source) = self { source.fetching().cloned() } else { None }
+    }
+
+    /// For any node that makes calls.
+    pub fn profile(&self) -> Option<&CallProfile> {
+        match self {
+            Self::Calling(calling) => Some(calling.profile()),
+            Self::Reading(source) => source.fetching().map(|fetching| fetching.profile()),
+            _ => None,
+        }
+    }
 }
 
 /// What a running node may use.
@@ -126,6 +142,11 @@ pub trait RowWise: Send + Sync {
 
 /// A source. It is cut into slices, which any worker can then survey or read.
 pub trait Reading: Send + Sync {
+    /// With this, its slices are made of pages, and `split` is not called.
+    fn fetching(&self) -> Option<&Arc<dyn Fetching>> {
+        None
+    }
+
     /// Hands over the slices from `cursor` on, in order, and gives a new cursor if it stopped before the end.
     fn split(
         &self,
@@ -176,6 +197,8 @@ pub struct Read {
     pub failures: Vec<RowFailure>,
     /// The `failed_columns` of the failed rows alone: their values as they came.
     pub failed_rows: Vec<ArrayRef>,
+    /// For a source that makes calls: their `error_status` and `error_body`.
+    pub failed_answers: Vec<ArrayRef>,
 }
 
 #[derive(Debug)]

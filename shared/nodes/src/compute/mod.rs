@@ -71,6 +71,10 @@ impl NodeType for Compute {
 }
 
 impl Node for Compute {
+    fn may_break_links(&self) -> bool {
+        matches!(self.mode, ComputeMode::GroupBy)
+    }
+
     fn placing(&self) -> Placing {
         match self.mode {
             ComputeMode::Derive if !self.sort.0.is_empty() => Placing::Renumbered,

@@ -3,11 +3,13 @@
 mod keys;
 mod matching;
 mod partners;
+mod salesforce;
 mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
 
+use rowcrew_connectors::connections::Connection;
 use rowcrew_contract::{Code, Error};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,9 +27,11 @@ pub struct Lookup {
 pub struct Other {
     /// The second stream: `node` or `node.port`.
     with: Option<String>,
-    /// The database to look in, in place of `with`. Only the rows of the keys that are seen are fetched.
+    /// The database or Salesforce org to look in, in place of `with`. Only the rows of the keys that are seen are fetched.
     connection: Option<String>,
-    /// The table or view of `connection`, as `name` or `schema.name`.
+    /// The table or view of `connection`, as `name` or `schema.name`. In Salesforce it is an object, and this setting
+    /// may be called `object`.
+    #[serde(alias = "object")]
     #[schemars(extend("x-text" = "template"))]
     table: Option<String>,
 }
@@ -50,6 +54,10 @@ impl Node for Lookup {
         Some(("with", self.other.with.as_deref()?))
     }
 
+    fn may_break_links(&self) -> bool {
+        false
+    }
+
     fn placing(&self) -> Placing {
         if self.matching.expands() { Placing::Derived } else { Placing::Kept }
     }
@@ -58,7 +66,15 @@ impl Node for Lookup {
         let missing = |cause| Error::new(Code::MissingSetting, cause);
         let (setting, error) = match (context.side, &self.other.connection, &self.other.table) {
             (Some(side), None, None) => return stream::bind(self.matching.bind(side, context)?, context),
-            (None, Some(connection), Some(table)) => return table::bind(connection, table, &self.matching, context),
+            (None, Some(name), Some(table)) => {
+                let connections = context.connections;
+                return match connections.get(name) {
+                    Ok(Some(Connection::Salesforce(org))) => {
+                        salesforce::bind((name, org), table, &self.matching, context)
+                    }
+                    _ => table::bind(name, table, &self.matching, context),
+                };
+            }
             (Some(_), ..) => (
                 "with",
                 Error::new(Code::InvalidSetting, "a lookup looks in a stream or a table, not both").mend("remove one"),

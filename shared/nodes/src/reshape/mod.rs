@@ -34,6 +34,10 @@ impl NodeType for Reshape {
 }
 
 impl Node for Reshape {
+    fn may_break_links(&self) -> bool {
+        matches!(self.shared.mode, Mode::Pivot)
+    }
+
     fn placing(&self) -> Placing {
         Placing::Derived
     }

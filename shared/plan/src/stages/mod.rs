@@ -1,6 +1,7 @@
 //! Cuts a program into stages: row-wise nodes are fused onto what feeds them, and calls, unions, waits and
 //! whatever gathers start a stage of their own.
 
+mod links;
 mod steering;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -47,6 +48,7 @@ pub fn graph(program: &Program, binding: &Binding, resumption: &Resumption) -> R
         }
         planner.place_notice(id);
     }
+    planner.keep_rows();
     Ok(planner.finish())
 }
 
@@ -78,12 +80,17 @@ impl Planner<'_> {
     fn place(&mut self, id: NodeId, bound: &BoundNode) -> Result<()> {
         let node = &self.program.nodes[id];
         let (main, mut errors) = match &bound.work {
-            Work::Reading(_) => (self.place_source(id, bound.learns), None),
+            Work::Reading(_) => (self.place_source(id, bound), None),
             Work::Calling(calling) => {
                 let calls = self.place_calls(id, calling.profile());
-                if bound.learns { (self.place_settling(id, &calls), Some(calls)) } else { (calls, None) }
+                if bound.learns { (self.place_answers(id, &calls), Some(calls)) } else { (calls, None) }
             }
             Work::Gathering(gathering) => self.place_gathering(id, gathering.reduces(), bound.learns),
+            Work::Scripting(script) => {
+                let intake = if script.takes_whole_stream() { Intake::Gather } else { Intake::Parts };
+                let script = self.start(id, Step::Rows, intake);
+                (self.place_settling(id, &script), Some(script))
+            }
             Work::Buffering(_) => (self.start(id, Step::Rows, Intake::Gather), None),
             Work::Ruling(ruling) => (self.place_ruling(id, ruling.counts_rows()), None),
             Work::Steering => self.place_loop(id)?,
@@ -125,10 +132,13 @@ impl Planner<'_> {
         }
     }
 
-    fn place_source(&mut self, id: NodeId, learns: bool) -> Home {
-        let Home { stage: split, mut learned } = self.start(id, Step::Split, Intake::Chain);
+    fn place_source(&mut self, id: NodeId, bound: &BoundNode) -> Home {
+        let Home { stage: split, mut learned } = match bound.work.profile() {
+            Some(_) => self.start(id, Step::Fetch, Intake::CallChain),
+            None => self.start(id, Step::Split, Intake::Chain),
+        };
         let slices = self.stream(split, id, Content::Slices);
-        if learns {
+        if bound.learns {
             let survey = self.add(id, Step::Survey, Intake::Parts, vec![slices], &learned);
             learned.insert(self.place_learning(id, survey, &learned));
         }
@@ -152,9 +162,14 @@ impl Planner<'_> {
         Home { stage: self.add(id, Step::Rows, paced, vec![cue], &learned), learned }
     }
 
-    fn place_settling(&mut self, id: NodeId, calls: &Home) -> Home {
+    fn place_answers(&mut self, id: NodeId, calls: &Home) -> Home {
         let names = self.stream(calls.stage, id, Content::Names);
         self.add(id, Step::CheckNames, Intake::First, vec![names], &calls.learned);
+        self.place_settling(id, calls)
+    }
+
+    /// The rows that `calls` makes wait until the node has learned from them all.
+    fn place_settling(&mut self, id: NodeId, calls: &Home) -> Home {
         let mut learned = calls.learned.clone();
         learned.insert(self.place_learning(id, calls.stage, &calls.learned));
         let unsettled = self.stream(calls.stage, id, Content::Unsettled);
@@ -218,6 +233,9 @@ impl Planner<'_> {
             return None;
         }
         let home = self.homes[input].clone();
+        if !self.indexes(id).is_subset(&home.learned) {
+            return None;
+        }
         self.stages[home.stage].nodes.push(node.name.clone());
         self.own[id].push(home.stage);
         Some(home)
@@ -230,6 +248,7 @@ impl Planner<'_> {
             (node.reads().chain(node.body.reads.iter().copied()), node.after.iter().chain(&node.body.awaits));
         let mut learned: BTreeSet<StreamId> = read.flat_map(|port| self.homes[&port].learned.clone()).collect();
         learned.extend(waits.clone().filter_map(|earlier| self.learned.get(earlier)).flatten());
+        learned.extend(self.indexes(id));
         let inputs = node.inputs.iter().map(|input| self.port_stream(*input)).collect();
         let stage = self.add(id, step, intake, inputs, &learned);
         let awaited = waits.flat_map(|earlier| self.own[*earlier].iter().chain(&self.awaited[*earlier]));
@@ -326,6 +345,7 @@ impl Planner<'_> {
         parts.extend(awaited.map(|earlier| self.stages[*earlier].fingerprint.to_string()));
         for ((id, node), identity) in self.program.nodes.iter().enumerate().zip(&self.identities) {
             if stage.nodes.contains(&node.name) {
+                parts.extend(self.program.links.outline(id));
                 // A finished task of a node that stops at a failure has none to try again.
                 let retries = history.retries.get(&node.name).filter(|_| !self.program.stops_at_failure(id));
                 parts.push(format!(

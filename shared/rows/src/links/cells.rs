@@ -1,0 +1,156 @@
+//! The values within a link. Each has its name and type, as a Loop's iterations may differ in both.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int64Array, StringBuilder,
+    TimestampMicrosecondArray,
+};
+use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType};
+use rowcrew_contract::{Code, Error, Result};
+
+use super::{push_piece, take_piece};
+use crate::schema::loose;
+use crate::{Column, Type, append_text, union};
+
+/// A type's place here is its byte. Those of decimals follow, two for each scale.
+const TYPES: [Type; 8] =
+    [Type::Null, Type::Text, Type::Integer, Type::Float, Type::Boolean, Type::Date, Type::Timestamp, Type::Json];
+const NULL: u8 = 0;
+
+/// A type's byte, and a value's bytes.
+#[derive(Clone, Default)]
+pub(super) struct Cell<'a>(u8, Cow<'a, [u8]>);
+
+type WriteValue<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
+
+/// Writes some columns of a row.
+pub(super) struct CellWriter<'a>(Vec<(&'a Column, u8, &'a ArrayRef, WriteValue<'a>)>);
+
+impl<'a> CellWriter<'a> {
+    pub fn new(columns: impl IntoIterator<Item = (&'a Column, &'a ArrayRef)>) -> Self {
+        let field = |(column, values): (&'a Column, _)| (column, tag(column.ty), values, writer(column.ty, values));
+        Self(columns.into_iter().map(field).collect())
+    }
+
+    #[inline]
+    pub fn write(&self, row: usize, out: &mut Vec<u8>) {
+        for (column, tag, values, write) in &self.0 {
+            push_piece(out, column.name.as_bytes());
+            if *tag == NULL || values.is_null(row) {
+                out.extend([NULL, 0]);
+            } else {
+                out.push(*tag);
+                write(row, out);
+            }
+        }
+    }
+}
+
+fn writer(ty: Type, values: &ArrayRef) -> WriteValue<'_> {
+    macro_rules! numbers {
+        ($type:ty) => {{
+            let values = values.as_primitive::<$type>();
+            Box::new(move |row, out| push_piece(out, &values.value(row).to_le_bytes()))
+        }};
+    }
+    match ty {
+        Type::Null | Type::Pending => Box::new(|_, _| {}),
+        Type::Text | Type::Json => {
+            let values = values.as_string::<i32>();
+            Box::new(move |row, out| push_piece(out, values.value(row).as_bytes()))
+        }
+        Type::Boolean => Box::new(move |row, out| push_piece(out, &[values.as_boolean().value(row).into()])),
+        Type::Integer => numbers!(Int64Type),
+        Type::Decimal { .. } => numbers!(Decimal128Type),
+        Type::Float => numbers!(Float64Type),
+        Type::Date => numbers!(Date32Type),
+        Type::Timestamp => numbers!(TimestampMicrosecondType),
+    }
+}
+
+impl<'a> Cell<'a> {
+    pub fn of(column: &Column, values: &ArrayRef) -> Cell<'static> {
+        let mut cells = Vec::new();
+        CellWriter::new([(column, values)]).write(0, &mut cells);
+        let Cell(tag, bytes) = Cell::find(&cells, &column.name);
+        Cell(tag, Cow::Owned(bytes.into_owned()))
+    }
+
+    /// As a column is found: exactly, or else loosely. One that is not there is null.
+    #[inline]
+    pub fn find(cells: &'a [u8], name: &str) -> Self {
+        let all = || {
+            let mut rest = cells;
+            std::iter::from_fn(move || {
+                let (name, tag) = (take_piece(&mut rest)?, *rest.split_off_first()?);
+                Some((name, Self(tag, Cow::Borrowed(take_piece(&mut rest)?))))
+            })
+        };
+        let alike = || all().find(|(known, _)| loose(&String::from_utf8_lossy(known)) == loose(name));
+        all().find(|(known, _)| *known == name.as_bytes()).or_else(alike).map(|(_, cell)| cell).unwrap_or_default()
+    }
+
+    /// In a column's type, if that holds it exactly.
+    #[inline]
+    pub fn fitted(self, column: &Column) -> Result<Self> {
+        let own = untagged(self.0);
+        if own == column.ty || own == Type::Null {
+            return Ok(self);
+        }
+        if column.ty != Type::Json && union::common_type(own, column.ty).map(Type::arrow) != Some(column.ty.arrow()) {
+            let cause = format!("`{}` is {own} in the linked row, and {} in others", column.name, column.ty);
+            return Err(Error::new(Code::TypeMismatch, cause).mend("declare or cast it to one type"));
+        }
+        let widened = union::widened(&Column::new(&column.name, own), &array(own, &[self])?, column.ty)?;
+        Ok(Cell::of(column, &widened))
+    }
+
+    fn bytes(&self) -> Option<&[u8]> {
+        (self.0 != NULL).then_some(&self.1)
+    }
+}
+
+/// The cells are of that type, or null.
+pub(super) fn array(ty: Type, cells: &[Cell]) -> Result<ArrayRef> {
+    macro_rules! numbers {
+        ($array:ty, $number:ty) => {
+            cells.iter().map(|cell| Some(<$number>::from_le_bytes(cell.bytes()?.try_into().ok()?))).collect::<$array>()
+        };
+    }
+    Ok(match ty {
+        Type::Null | Type::Pending => ty.nulls(cells.len()),
+        Type::Text | Type::Json => {
+            let mut texts = StringBuilder::with_capacity(cells.len(), cells.iter().map(|cell| cell.1.len()).sum());
+            for cell in cells {
+                match cell.bytes().map(str::from_utf8) {
+                    Some(text) => append_text(&mut texts, text.map_err(Error::internal)?)?,
+                    None => texts.append_null(),
+                }
+            }
+            Arc::new(texts.finish())
+        }
+        Type::Boolean => Arc::new(cells.iter().map(|cell| Some(cell.bytes()? == [1])).collect::<BooleanArray>()),
+        Type::Integer => Arc::new(numbers!(Int64Array, i64)),
+        Type::Decimal { .. } => Arc::new(numbers!(Decimal128Array, i128).with_data_type(ty.arrow())),
+        Type::Float => Arc::new(numbers!(Float64Array, f64)),
+        Type::Date => Arc::new(numbers!(Date32Array, i32)),
+        Type::Timestamp => Arc::new(numbers!(TimestampMicrosecondArray, i64)),
+    })
+}
+
+fn tag(ty: Type) -> u8 {
+    match ty {
+        Type::Decimal { scale, fixed } => TYPES.len() as u8 + 2 * scale + u8::from(fixed),
+        _ => TYPES.iter().position(|known| *known == ty).map_or(NULL, |place| place as u8),
+    }
+}
+
+#[inline]
+fn untagged(tag: u8) -> Type {
+    match tag.checked_sub(TYPES.len() as u8) {
+        Some(decimal) => Type::Decimal { scale: decimal / 2, fixed: decimal % 2 == 1 },
+        None => TYPES[usize::from(tag)],
+    }
+}

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import each_item
 import warm_cache
 from measure import BENCH, CONCURRENCY, Job, Runner, WrongResultError, measure
 
@@ -22,6 +23,7 @@ MOST_MEMORY_GROWTH = 1.5
 MOST_MEMORY_MIB = 256
 MOST_START_MS = 100
 LEAST_CACHE_RATE = 200_000
+LEAST_CODE_RATE = 150_000
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,19 @@ def cache(setup: Setup) -> Row:
     return Row(title, {Runner.ROWCREW: cell}, target, (f"{lowest:,.0f}/s", lowest >= LEAST_CACHE_RATE))
 
 
+def code(setup: Setup) -> Row:
+    few, many = setup.scaled(250_000), setup.scaled(1_000_000)
+    title = f"`each_item` Code that adds a field, {many:,} rows"
+    target = f"at least {LEAST_CODE_RATE:,}/s, in at most {MOST_MEMORY_GROWTH} times the memory of {few:,} rows"
+    if Runner.ROWCREW not in setup.programs:
+        return Row(title, {}, target, None)
+    small, large = (each_item.cost(rows, setup.programs[Runner.ROWCREW], setup.runs) for rows in (few, many))
+    speed, growth = many / large.seconds, large.peak_mib / small.peak_mib
+    cell = f"{large.seconds:.2f} s, {large.peak_mib:.0f} MiB against {small.peak_mib:.0f} MiB"
+    verdict = f"{speed:,.0f}/s, {growth:.2f} times", speed >= LEAST_CODE_RATE and growth <= MOST_MEMORY_GROWTH
+    return Row(title, {Runner.ROWCREW: cell}, target, verdict)
+
+
 def start(setup: Setup) -> Row:
     took = {runner: cost.seconds * 1000 for runner, cost in measure(Job(3), setup.programs, setup.runs).items()}
     cells = {runner: f"{ms:.0f} ms" for runner, ms in took.items()}
@@ -96,6 +111,7 @@ JOBS: dict[str, Callable[[Setup], Row]] = {
     "writes": lambda setup: rate(setup, 8_000, "POST", latency_ms=20, least=0.90),
     "memory": memory,
     "cache": cache,
+    "code": code,
     "start": start,
 }
 

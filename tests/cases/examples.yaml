@@ -103,3 +103,26 @@ cases:
   daily-report:
     pipeline: ../../examples/daily-report/pipeline.yaml
     expect: { files: { out/large-2026-03-02.csv: "day,shop,amount\n2026-03-02,Oslo,310.50\n2026-03-02,Cork,120.00\n" } }
+
+  soap-orders:
+    pipeline: ../../examples/soap-orders/pipeline.yaml
+    params: { api: $API }
+    api:
+      POST /orders:
+        body: <Order xmlns="urn:shop"><Customer>A &amp; B</Customer><Line sku="x"><Quantity>2</Quantity><Price>5</Price></Line></Order>
+    expect:
+      headers: { SOAPAction: '"urn:shop/GetOrder"' }
+      files: { out/lines.csv: "order,customer,sku,quantity,price\n0041,A & B,x,2,5.00\n0042,A & B,x,2,5.00\n" }
+
+  split-invoices:
+    pipeline: ../../examples/split-invoices/pipeline.yaml
+    expect:
+      files:
+        out/instalments.csv: |
+          invoice,due,cents,balance,customer
+          00417,2024-01-31,3334,3334,Ada Mbeki
+          00418,2024-02-15,1990,1990,Ken Ito
+          00417,2024-03-01,3333,6667,Ada Mbeki
+          00419,2024-03-01,2275,8942,Ada Mbeki
+          00417,2024-03-31,3333,12275,Ada Mbeki
+          00419,2024-03-31,2275,14550,Ada Mbeki

@@ -8,6 +8,7 @@ mod looks;
 mod point;
 mod reader;
 mod reading;
+mod returned;
 mod shape;
 mod survey;
 
@@ -18,6 +19,7 @@ pub(crate) use format::TimeFormat;
 pub(crate) use point::Point;
 pub use reader::Reader;
 pub(crate) use reading::Reading;
+pub use returned::{Origin, Returned};
 pub use survey::{Stated, Survey, Surveyor};
 
 /// One value, as its source has it.

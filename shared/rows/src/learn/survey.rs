@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::dates::Witnesses;
 use super::looks::Looks;
 use super::reading::spelt;
+use super::returned::{Mixture, Returned};
 use super::shape::Shape;
 use super::{Cell, Point, Spelling};
 use crate::{Column, Declared, Type, parse};
@@ -46,6 +47,7 @@ impl Survey {
         let agree = |((name, one), (other_name, other)): ((&String, &Findings), (&String, &Findings))| {
             name == other_name
                 && (one.places, one.ty()) == (other.places, other.ty())
+                && one.returned.has_made_values() == other.returned.has_made_values()
                 && one.dates.agree_with(&other.dates)
                 && (one.looks == other.looks || one.column(name) == other.column(name))
         };
@@ -68,6 +70,11 @@ impl Survey {
 
     pub fn stated(&self, name: &str) -> Option<Stated> {
         self.columns.get(name)?.stated
+    }
+
+    /// Whether a script has returned any value in that column which it was not handed.
+    pub fn has_made_values(&self, name: &str) -> bool {
+        self.columns.get(name).is_some_and(|findings| findings.returned.has_made_values())
     }
 
     /// How many records were ended.
@@ -97,11 +104,14 @@ pub(super) struct Findings {
     pub dates: Witnesses,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     stated: Option<Stated>,
+    #[serde(default, skip_serializing_if = "Mixture::is_empty")]
+    returned: Mixture,
 }
 
 impl Findings {
     fn ty(&self) -> Type {
         match (self.text.join(self.json).ty(), self.json) {
+            _ if !self.returned.is_empty() => self.returned.ty(),
             // With no comma among them, `1.234` and `10.100.200.250` may well be no amounts.
             (Some(Type::Integer | Type::Decimal { scale: 0, .. }), Shape::Empty) if self.grouped => Type::Text,
             (Some(ty), _) => ty,
@@ -120,6 +130,7 @@ impl Findings {
         self.text = self.text.join(later.text);
         self.json = self.json.join(later.json);
         self.looks.merge(&later.looks);
+        self.returned.merge(&later.returned);
         self.grouped = (self.grouped || later.grouped) && self.text != Shape::Any;
         if let Some(places) = later.places {
             self.see_places(places);
@@ -239,6 +250,12 @@ impl Surveyor {
             }
             _ => {}
         }
+    }
+
+    /// A column has either only these, or none.
+    #[inline]
+    pub fn see_returned(&mut self, column: usize, value: Returned) {
+        self.survey.columns[column].returned.see(value);
     }
 
     pub fn note_stated(&mut self, column: usize, stated: Stated) {

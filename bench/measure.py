@@ -35,6 +35,12 @@ class Job:
     rows: int
     method: str = "GET"
     latency_ms: int = 0
+    # Rows a request. Only Rowcrew takes more than one.
+    batch: int = 1
+
+    @property
+    def calls(self) -> int:
+        return -(-self.rows // self.batch)
 
 
 @dataclass(frozen=True)
@@ -90,9 +96,10 @@ def run_once(job: Job, runner: Runner, program: Path, port: int, folder: Path) -
 def pipeline(job: Job, url: str) -> str:
     lookup = {"connection": "api", "method": job.method, "path": "score/${id}", "concurrency": CONCURRENCY}
     body = {"body": {"id": "${id}"}} if job.method == "POST" else {}
+    batch = {"type": "api_batch_lookup", "path": "scores", "safe": True, "item": "${id}", "batch_size": job.batch}
     nodes = {
         "orders": {"type": "source", "path": "orders.csv"},
-        "score": {"type": "api_lookup", "from": "orders", **lookup, **body},
+        "score": {"type": "api_lookup", "from": "orders", **lookup, **(batch if job.batch > 1 else body)},
         "scored": {"type": "load", "from": "score", "path": "scored.csv"},
     }
     return json.dumps({"name": "bench", "connections": {"api": {"type": "http", "base_url": url}}, "nodes": nodes})
@@ -121,7 +128,7 @@ def check_calls(job: Job, port: int) -> None:
     with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as api:
         api.request("GET", "/stats")
         seen = json.load(api.getresponse())
-    if seen["calls"] != job.rows or seen["ids"] != job.rows:
+    if seen["calls"] != job.calls or seen["ids"] != job.rows:
         raise WrongResultError(f"it made {seen['calls']:,} calls for {seen['ids']:,} distinct rows")
     if seen["peak"] > CONCURRENCY:
         raise WrongResultError(f"it had {seen['peak']} calls in flight, more than {CONCURRENCY}")

@@ -1,6 +1,7 @@
 """A stand-in scoring API on a free loopback port, which it prints. It parses as little as it can, to be fast.
 
 GET or POST /score/ID answers with a score and a band. A POST's body must be {"id": ID}.
+POST /scores takes a list of ids, and answers with a list of those.
 GET /stats answers with the calls seen, their distinct ids, the most in flight and the most in any one second, and sets
 them back to zero.
 
@@ -39,6 +40,11 @@ def response(body: str, status: str = "200 OK") -> bytes:
     return f"HTTP/1.1 {status}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
+def scored(key: int) -> str:
+    score, band = rating(key)
+    return f'{{"score":{score},"band":"{band}"}}'
+
+
 class Connection(asyncio.Protocol):
     def __init__(self, tally: Tally, latency: float) -> None:
         self.tally, self.latency, self.pending = tally, latency, b""
@@ -63,19 +69,23 @@ class Connection(asyncio.Protocol):
         if path == b"/stats":
             self.transport.write(response(json.dumps(tally.take())))
             return
-        key = int(path.rpartition(b"/")[2])
-        if method == b"POST" and json.loads(body) != {"id": key}:
-            self.transport.write(response('{"error":"the body is of another row"}', "400 Bad Request"))
-            return
-        tally.ids.add(key)
+        if path == b"/scores":
+            keys = json.loads(body)
+            text = f"[{','.join(map(scored, keys))}]"
+        else:
+            keys = [int(path.rpartition(b"/")[2])]
+            text = scored(keys[0])
+            if method == b"POST" and json.loads(body) != {"id": keys[0]}:
+                self.transport.write(response('{"error":"the body is of another row"}', "400 Bad Request"))
+                return
+        tally.ids.update(keys)
         tally.calls += 1
         tally.window.append(now := time.monotonic())
         if now - tally.window[0] >= 1:
             tally.window.popleft()
         tally.in_flight += 1
         tally.peak = max(tally.peak, tally.in_flight)
-        score, band = rating(key)
-        answer = response(f'{{"score":{score},"band":"{band}"}}')
+        answer = response(text)
         if self.latency:
             asyncio.get_running_loop().call_later(self.latency, self.finish, answer)
         else:

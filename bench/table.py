@@ -21,6 +21,7 @@ HEADER = ["Job", *Runner, "Result", "Target", "Met"]
 ABSENT = "-"
 MOST_MEMORY_GROWTH = 1.5
 MOST_MEMORY_MIB = 256
+LEAST_BATCH_GAIN = 10
 MOST_START_MS = 100
 LEAST_CACHE_RATE = 200_000
 LEAST_CODE_RATE = 150_000
@@ -75,6 +76,18 @@ def memory(setup: Setup) -> Row:
     return Row(title, {Runner.ROWCREW: f"{large:.0f} MiB against {small:.0f} MiB"}, target, verdict)
 
 
+def batch(setup: Setup) -> Row:
+    job = Job(setup.scaled(1_000_000), "POST", batch=100)
+    title = f"A batch lookup of {job.rows:,} rows, in {job.calls:,} calls"
+    target = f"at least {LEAST_BATCH_GAIN} times the plain lookup's rows a second"
+    if Runner.ROWCREW not in setup.programs:
+        return Row(title, {}, target, None)
+    alone = {Runner.ROWCREW: setup.programs[Runner.ROWCREW]}
+    batched, plain = (job.rows / measure(one, alone, setup.runs)[Runner.ROWCREW].seconds for one in (job, Job(job.rows)))
+    verdict = f"{batched / plain:.1f} times", batched / plain >= LEAST_BATCH_GAIN
+    return Row(title, {Runner.ROWCREW: f"{batched:,.0f}/s against {plain:,.0f}/s"}, target, verdict)
+
+
 def cache(setup: Setup) -> Row:
     rows = setup.scaled(1_000_000)
     title, target = f"A warm `cache` node, {rows:,} rows", f"at least {LEAST_CACHE_RATE:,}/s, on SQLite and on Redis"
@@ -110,6 +123,7 @@ JOBS: dict[str, Callable[[Setup], Row]] = {
     "slow": lambda setup: rate(setup, 8_000, "GET", latency_ms=20, least=0.95),
     "writes": lambda setup: rate(setup, 8_000, "POST", latency_ms=20, least=0.90),
     "memory": memory,
+    "batch": batch,
     "cache": cache,
     "code": code,
     "start": start,

@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use rowcrew_connectors::connections;
+use rowcrew_contract::Code;
 use rowcrew_contract::code::Fault;
-use rowcrew_contract::{Code, Limits};
+use rowcrew_nodes::Group;
 use rowcrew_nodes::catalogue::{CATALOGUE, Entry};
 use rowcrew_nodes::common::Common;
-use rowcrew_nodes::{Group, MAIN_PORT};
-use rowcrew_pipeline::Pipeline;
 use rowcrew_pipeline::reference::table;
 use schemars::{JsonSchema, SchemaGenerator};
 
@@ -57,7 +56,7 @@ fn nodes() -> String {
         index.extend((!links.is_empty()).then(|| format!("| {title} | {} |\n", links.join(", "))));
         for entry in entries {
             let settings = table(&(entry.settings)(&mut generator), generator.definitions());
-            sections.push(format!("## {}\n\n{}\n\nPorts: {}.\n\n{settings}", entry.name, entry.summary, ports(entry)));
+            sections.push(format!("## {}\n\n{}\n\nPorts: {}.\n\n{settings}", entry.name, entry.summary, entry.ports));
         }
     }
     sections.push("## Connections\n\nA connection has a name under `connections`, and a `type`.\n".into());
@@ -72,22 +71,11 @@ fn nodes() -> String {
     )
 }
 
-/// Ports may follow from settings, so they are read off a node that has the settings which any type requires.
-fn ports(entry: &Entry) -> String {
-    const ROUTE: &str = "one for each route";
-    let settings = format!("connection: c, path: p, where: w, routes: {{ {ROUTE}: w }}");
-    let (pipeline, _) = Pipeline::parse(&format!("nodes: {{ n: {{ {settings} }} }}"), &Limits::default()).unwrap();
-    let (node, problems) = (entry.read)(&pipeline.nodes["n"]);
-    let ports = node.unwrap_or_else(|| panic!("add what `{}` requires here: {problems:?}", entry.name)).ports();
-    let named = ports.iter().map(|port| if port == ROUTE { port.clone() } else { format!("`{port}`") });
-    if ports.is_empty() { format!("no `{MAIN_PORT}`") } else { named.collect::<Vec<_>>().join(", ") }
-}
-
 fn errors() -> String {
     let faults = [
         (Fault::Pipeline, "The pipeline or the command"),
         (Fault::Data, "The data"),
-        (Fault::Remote, "The API"),
+        (Fault::Remote, "The other system"),
         (Fault::System, "The machine"),
         (Fault::Warning, "Warnings"),
     ];

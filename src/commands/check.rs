@@ -128,7 +128,7 @@ fn stage_view(id: usize, stage: &Stage) -> StageView {
         (Step::Unite, _) => "unite the iterations' columns",
         (Step::Conform, _) => "pass on the iterations' rows",
         (Step::Deliver, _) => "put the iterations' output in place",
-        (Step::Settle, _) => "type the answers",
+        (Step::Settle, _) => "type the rows",
         (Step::Publish, _) => "put the output in place",
         (Step::Notify, _) => "tell how it ended",
         (Step::Outcome, _) => "tell how the run ended",

@@ -179,6 +179,95 @@ cases:
       - change: { nodes.it.columns.v: "$('parts').item.name" }
         expect: { files: { out.csv: "v\nnut\nbolt\ncog\n" }, calls: 0 }
 
+  a resume carries a link down a branch that dropped it before:
+    pipeline:
+      nodes:
+        parts: *parts
+        aside: { type: transform, from: parts, columns: { same: "$('parts').item.name" } }
+        boxes: *boxes
+        it: { type: transform, from: boxes, after: aside, columns: { name: "CAST(box AS integer)" } }
+        out: *out
+    expect: { error: { code: cast_failed } }
+    then:
+      - change: { nodes.it.columns.name: "$('parts').item.name" }
+        expect: { files: { out.csv: "box,name\na,nut\nb,bolt\na,cog\n" } }
+
+  a rule on the answer cannot read a row's link:
+    pipeline:
+      nodes:
+        parts: *parts
+        ask: { type: api_lookup, from: parts, connection: api, path: "stock/${id}", fail_when: "status = $('parts').item.id" }
+    api: { GET /stock/*: { body: { left: 1 } } }
+    expect: { error: { code: invalid_setting, says: a rule sees only the answer }, exit: 2 }
+
+  a cache reads its key by link, and its hits and misses keep theirs:
+    pipeline:
+      nodes:
+        parts: *parts
+        boxes: *boxes
+        known: { type: cache, from: boxes, key: "$('parts').item.name", value_column: code }
+        fill: { type: transform, from: known.miss, columns: { code: "UPPER($('parts').item.name)" } }
+        it: { type: transform, from: [known.hit, fill], columns: { id: "$('parts').item.id" }, select: [code, id] }
+        out: *out
+    expect: { files: { out.csv: "code,id\nNUT,1\nBOLT,2\nCOG,3\n" } }
+    then:
+      - new_run: true
+        expect: { files: { out.csv: "code,id\nNUT,1\nBOLT,2\nCOG,3\n" }, counts: { fill: { rows_in: 0 } } }
+
+  a sub-workflow finds its own nodes first, and links go through it:
+    pipeline:
+      nodes:
+        parts: *parts
+        sub: { type: sub_workflow, from: parts, path: inner.yaml, output: read }
+        it: { type: transform, from: sub, columns: { outer: "$('parts').item.id" } }
+        out: *out
+    files:
+      inner.yaml: |
+        nodes:
+          begin: { type: start }
+          parts: { type: transform, from: begin, columns: { id: id * 10 } }
+          read: { type: transform, from: parts, columns: { inner: "$('parts').item.id" }, select: inner }
+    expect: { files: { out.csv: "inner,outer\n10,1\n20,2\n30,3\n" } }
+
+  an inner Loop's list, its elements and a Decision are read by link:
+    pipeline:
+      nodes:
+        lists: { type: source, rows: [{ id: 1, sizes: [4, 6] }, { id: 2, sizes: [] }, { id: 3, sizes: [5] }] }
+        bare: { type: transform, from: lists, select: id }
+        small: { type: decision, from: bare, when: "$('lists').item.sizes[0] = 4" }
+        outer:
+          type: loop
+          from: small.then
+          body:
+            inner:
+              type: loop
+              from: item
+              item_variable: size
+              over: $('lists').item.sizes
+              body:
+                read: { type: transform, from: size, columns: { id: "$('outer').item.id" }, select: id }
+        skipped: { type: fork, from: small.else }
+        it:
+          type: transform
+          from: [outer, skipped]
+          columns: { last: "$('lists').last().id", none: "$('skipped').first().id" }
+        out: *out
+    expect: { files: { out.csv: "id,last,none\n1,3,\n1,3,\n3,3,\n" } }
+
+  a cached call that sorts several rows links each to all of them:
+    pipeline:
+      nodes:
+        parts: *parts
+        sort: { type: compute, sort: price desc }
+        each:
+          type: loop
+          from: parts
+          batch_size: 3
+          body:
+            call: { type: node_call, from: item, target: sort, cache: { key: "{{item.id}}" } }
+        it: { type: transform, from: each, columns: { name: "$('parts').item.name" } }
+    expect: { error: { code: link_ambiguous, says: "`call`" } }
+
   a body reads its own nodes, its Loop, and the nodes before that:
     pipeline:
       nodes:

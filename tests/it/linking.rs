@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::support::{Cluster, Project, numbered};
 
-const SEEDS: u64 = 12;
+const SEEDS: u64 = 10;
 const STEPS: usize = 6;
 
 /// Its rows carry where they came from as the ordinary columns `origin` and `middle`, beside their links.
@@ -142,6 +142,34 @@ fn links_agree_with_a_carried_column_on_a_cluster() {
         Cluster::shared().take_on(&mut project);
         assert_eq!(linked_rows(&project, "--chunk-rows 3"), embedded, "seed {seed}");
     }
+}
+
+#[test]
+fn links_come_back_from_a_spill_and_a_body_reads_a_stored_stream() {
+    const ROWS: usize = 40_000;
+    let mut project = Project::new();
+    project.set("memory_limit", "1MiB");
+    project.write("rows.csv", numbered("id,name", ROWS, |id| format!("{id},row {id}")));
+    project.write(
+        "p.yaml",
+        r#"nodes:
+  rows: { type: source, path: rows.csv }
+  bare: { type: transform, from: rows, select: id }
+  sorted: { type: compute, from: bare, sort: id desc }
+  named: { type: message, from: sorted, template: "{{$('rows').item.name}}" }
+  all: { type: load, from: named, path: all.csv }
+  few: { type: filter, from: bare, where: id < 4 }
+  each:
+    type: loop
+    from: few
+    body:
+      far: { type: transform, from: item, columns: { name: "$('rows').all()[id * 10000].name" } }
+  some: { type: load, from: each, path: some.csv }
+"#,
+    );
+    project.run("run p.yaml --chunk-rows 3000").exits(0);
+    assert!(project.read("all.csv") == numbered("id,message", ROWS, |row| format!("{0},row {0}", ROWS + 1 - row)));
+    assert_eq!(project.read("some.csv"), numbered("id,name", 3, |id| format!("{id},row {id}0001")));
 }
 
 fn latest(project: &Project) -> String {

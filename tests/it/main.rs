@@ -5,11 +5,13 @@
 mod cache;
 mod cases;
 mod cluster;
+mod code;
 mod commands;
 mod databases;
 mod faults;
 mod formats;
 mod grouping;
+mod http;
 mod limits;
 mod linking;
 mod loops;

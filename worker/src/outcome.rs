@@ -48,14 +48,14 @@ pub(crate) struct Outcome {
 impl Applied<'_> {
     /// As much of what was read as there are `positions` for.
     pub fn of_read<T>(read: Read, positions: &Positions, take: impl FnOnce(Applied) -> T) -> T {
-        let (Read { columns, mut failures, failed_rows }, rows) = (read, positions.len());
+        let (Read { columns, mut failures, failed_rows, failed_answers }, rows) = (read, positions.len());
         failures.retain(|failure| failure.row < rows);
         let first = |columns: &[ArrayRef], rows| columns.iter().map(|column| column.slice(0, rows)).collect();
         let ports = vec![Emitted { columns: first(&columns, rows), parents: Parents::Same }];
         take(Applied {
             positions,
             output: Output { ports, failures, ..Output::default() },
-            failed_columns: &|failed| Ok((first(&failed_rows, failed.len()), Vec::new())),
+            failed_columns: &|failed| Ok((first(&failed_rows, failed.len()), first(&failed_answers, failed.len()))),
             phase: Phase::Whole,
         })
     }

@@ -55,9 +55,16 @@ impl Staged for StagedParts<'_> {
     fn mark(&mut self, target: &str) -> Result<()> {
         let (first, attempt) = (Bytes::from(target.to_owned()), &self.page.attempt);
         let stamp = Stamp(attempt.generation, attempt.number, 0);
-        let entry =
-            Entry { first: first.clone(), last: None, request: Digest::default(), asker: None, stamp, state: CallState::Intended };
-        let append = Append { segment: Payload::Inline(Segment(vec![entry]).encode()), safety: Safety::Fenced, claim: None };
+        let entry = Entry {
+            first: first.clone(),
+            last: None,
+            request: Digest::default(),
+            asker: None,
+            stamp,
+            state: CallState::Intended,
+        };
+        let append =
+            Append { segment: Payload::Inline(Segment(vec![entry]).encode()), safety: Safety::Fenced, claim: None };
         if !Handle::current().block_on(self.running.worker.ports.state.append(&self.page, append))? {
             return Err(Error::new(Code::WorkerLost, "the task has passed to another worker"));
         }

@@ -38,7 +38,17 @@ pub(super) fn graph_of(stages: Vec<(Intake, Vec<usize>)>) -> Graph {
             fingerprint: Digest::of(&name),
         });
         let (kind, stages, on_failure) = ("test".into(), vec![id], OnFailure::Stop);
-        graph.nodes.push(NodePlan { name, kind, stages, on_failure, max_failed: None, content: None, writes: None, within: None, most_log_lines: 0 });
+        graph.nodes.push(NodePlan {
+            name,
+            kind,
+            stages,
+            on_failure,
+            max_failed: None,
+            content: None,
+            writes: None,
+            within: None,
+            most_log_lines: 0,
+        });
     }
     graph
 }

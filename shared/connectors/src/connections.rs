@@ -13,6 +13,7 @@ use crate::access::Access;
 use crate::db;
 use crate::http;
 use crate::remote;
+use crate::salesforce::Salesforce;
 
 const KINDS: &[Entry] = &[
     entry::<http::Http>(),
@@ -23,6 +24,7 @@ const KINDS: &[Entry] = &[
     entry::<remote::Sftp>(),
     entry::<remote::Ftp>(),
     entry::<crate::mail::Smtp>(),
+    entry::<Salesforce>(),
 ];
 
 #[derive(Debug, Clone)]
@@ -31,6 +33,7 @@ pub enum Connection {
     Database(Arc<db::Connection>),
     Files(Arc<remote::FileServer>),
     Smtp(Arc<crate::mail::Smtp>),
+    Salesforce(Arc<Salesforce>),
 }
 
 /// What every kind of connection can say of itself.
@@ -86,6 +89,7 @@ impl Connection {
             Self::Database(connection) => connection.clone(),
             Self::Files(server) => server.clone(),
             Self::Smtp(server) => server.clone(),
+            Self::Salesforce(org) => org.clone(),
         }
     }
 }
@@ -144,6 +148,7 @@ impl Connections {
     pub fn http(&self, name: &str) -> Result<Option<Arc<http::Connection>>> {
         match self.get(name)? {
             Some(Connection::Http(connection)) => Ok(Some(connection.clone())),
+            Some(Connection::Salesforce(org)) => Ok(Some(org.http.clone())),
             Some(_) => Err(self.misfit(name, "an HTTP API")),
             None => Ok(None),
         }

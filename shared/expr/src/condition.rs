@@ -55,6 +55,11 @@ impl Test {
         &self.warnings
     }
 
+    /// Whether it reads `$('Node').item`, or a variable that is set for each row.
+    pub fn reads_row_links(&self) -> bool {
+        self.program.term.reads_row_links()
+    }
+
     /// Whether it holds for each row, with no nulls. It does not hold for a row that failed.
     pub fn evaluate(&self, chunk: &Chunk, parameters: &Parameters) -> Result<(BooleanArray, Vec<RowFailure>)> {
         let Evaluated { values, failures } = self.program.run(chunk, parameters)?;

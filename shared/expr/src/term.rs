@@ -157,6 +157,11 @@ impl Term {
         Self::new(Op::Literal(ty.nulls(1)), Vec::new(), ty, span)
     }
 
+    pub fn reads_row_links(&self) -> bool {
+        matches!(&self.op, Op::Read(Origin::Linked(linked)) if linked.differs_by_row)
+            || self.args.iter().any(Self::reads_row_links)
+    }
+
     /// It has no values to go by, and so fits any type.
     pub fn is_untyped(&self) -> bool {
         matches!(self.ty, Type::Null | Type::Pending)

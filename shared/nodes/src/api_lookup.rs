@@ -4,27 +4,18 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use rowcrew_connectors::http::{RequestSettings, Sends};
-use rowcrew_contract::{Code, Error, Result};
+use rowcrew_contract::Result;
 use rowcrew_rows::{Chunk, Column, Survey};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use crate::http::{AnswerColumns, AnswerSettings, BodyUse, CallSettings, Calls};
+use crate::http::{AnswerColumns, AnswerSettings, BodyUse, CallSettings, Calls, Lineup, RecordSettings};
 use crate::{
-    BindContext, Bound, CallEnd, CallProfile, Caller, Calling, Effect, Group, Node, NodeType, Output, RunContext, Work,
+    BindContext, Bound, CallEnd, CallProfile, Caller, Calling, Group, Node, NodeType, Output, RunContext, Work,
 };
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-pub struct LookupSettings {
-    /// Makes identical reads only once in a run.
-    #[serde(default)]
-    dedupe: bool,
-}
 
 pub struct ApiLookup {
     request: RequestSettings,
+    records: RecordSettings,
     answer: AnswerSettings,
-    lookup: LookupSettings,
     calls: CallSettings,
 }
 
@@ -33,10 +24,10 @@ impl NodeType for ApiLookup {
     const SUMMARY: &'static str = "Makes one call for each row, and adds the answer as columns: the same rows, wider.";
     const GROUP: Group = Group::Processing;
 
-    type Settings = (RequestSettings, AnswerSettings, LookupSettings, CallSettings);
+    type Settings = (RequestSettings, RecordSettings, AnswerSettings, CallSettings);
 
-    fn new((request, answer, lookup, calls): Self::Settings) -> Self {
-        Self { request, answer, lookup, calls }
+    fn new((request, records, answer, calls): Self::Settings) -> Self {
+        Self { request, records, answer, calls }
     }
 }
 
@@ -46,22 +37,17 @@ impl Node for ApiLookup {
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
-        let body = self.answer.body_use();
-        let wants_json = body == BodyUse::Json;
+        let wants_json = self.records.body_use() == BodyUse::Json;
         let sends = Sends { default_method: "GET", row_by_default: false, wants_json, batching: None };
-        let calls = Calls::bind(&self.request, &self.calls, &sends, body, context);
-        let columns = AnswerColumns::bind(&self.answer, context);
-        let mut calls = calls?;
-        if self.lookup.dedupe && calls.profile.effect != Effect::Read {
-            let error = Error::new(
-                Code::InvalidSetting,
-                format!("only reads are deduped, and a {} writes", calls.profile.method),
-            );
-            context.problems.push(error.mend("remove `dedupe`, or set `safe: true` if it only reads").under("dedupe"));
-            return None;
-        }
-        (calls.profile.expands, calls.profile.dedupe) = (self.answer.expand, self.lookup.dedupe);
-        let columns = columns?;
+        self.bind_as(&sends, Lineup::OneRow, context)
+    }
+}
+
+impl ApiLookup {
+    pub(crate) fn bind_as(&self, sends: &Sends, lineup: Lineup, context: &mut BindContext) -> Option<Bound> {
+        let calls = Calls::bind(&self.request, &self.calls, sends, self.records.body_use(), context);
+        let columns = AnswerColumns::bind(&self.records, &self.answer, lineup, context)?;
+        let calls = columns.fit(calls?, &self.records, &self.answer, context)?;
         let (outputs, learns) = (vec![columns.schema.clone()], columns.learns());
         Some(Bound { learns, ..Bound::new(outputs, Work::Calling(Arc::new(Lookup { calls, columns }))) })
     }

@@ -10,7 +10,10 @@ use crate::{Group, Node, NodeType};
 pub const CATALOGUE: &[Entry] = &[
     entry::<crate::source::Source>(),
     entry::<crate::start::Start>(),
+    entry::<crate::rest_read::RestRead>(),
     entry::<crate::api_lookup::ApiLookup>(),
+    entry::<crate::api_batch_lookup::ApiBatchLookup>(),
+    entry::<crate::xml::Xml>(),
     entry::<crate::db_script::DbScript>(),
     entry::<crate::transform::Transform>(),
     entry::<crate::filter::Filter>(),
@@ -19,6 +22,7 @@ pub const CATALOGUE: &[Entry] = &[
     entry::<crate::compute::Compute>(),
     entry::<crate::reshape::Reshape>(),
     entry::<crate::lookup::Lookup>(),
+    entry::<crate::code::Code>(),
     entry::<crate::message::Message>(),
     entry::<crate::log::Log>(),
     entry::<crate::cache::Cache>(),
@@ -36,6 +40,7 @@ pub struct Entry {
     pub name: &'static str,
     pub summary: &'static str,
     pub group: Group,
+    pub ports: &'static str,
     /// Reads the type's own settings, and reports every problem in them.
     pub read: fn(&Section) -> Configured,
     /// Of the type's own settings, without the common ones.
@@ -50,7 +55,14 @@ pub fn find(name: &str) -> Result<&'static Entry> {
 }
 
 const fn entry<T: NodeType>() -> Entry {
-    Entry { name: T::NAME, summary: T::SUMMARY, group: T::GROUP, read: read::<T>, settings: T::Settings::json_schema }
+    Entry {
+        name: T::NAME,
+        summary: T::SUMMARY,
+        group: T::GROUP,
+        ports: T::PORTS,
+        read: read::<T>,
+        settings: T::Settings::json_schema,
+    }
 }
 
 fn read<T: NodeType>(section: &Section) -> Configured {

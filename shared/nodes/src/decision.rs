@@ -23,6 +23,7 @@ impl NodeType for Decision {
     const SUMMARY: &'static str = "Decides once for its whole input, or once an iteration in a Loop. All rows leave by \
         `then` or by `else`. The other branch is skipped: its Loads touch nothing, and a union reads it as empty.";
     const GROUP: Group = Group::Control;
+    const PORTS: &'static str = "`then`, `else`";
 
     type Settings = (Self,);
 

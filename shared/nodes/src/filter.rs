@@ -27,6 +27,7 @@ impl NodeType for Filter {
     const SUMMARY: &'static str = "Keeps the rows that meet a condition. They leave by `out`, and the others by \
         `rejected`. A row for which the condition fails leaves by neither.";
     const GROUP: Group = Group::Processing;
+    const PORTS: &'static str = "`out`, `rejected`";
 
     type Settings = (Self,);
 

@@ -34,6 +34,7 @@ impl NodeType for RestWrite {
     const SUMMARY: &'static str = "Sends rows to an API, by POST unless `method` says otherwise. With no `body`, a row \
         is a JSON object. A write that may have been processed is never sent again. It has no `out` port.";
     const GROUP: Group = Group::Output;
+    const PORTS: &'static str = "no `out`";
 
     type Settings = (RequestSettings, BatchSettings, CallSettings);
 
@@ -53,7 +54,7 @@ impl Node for RestWrite {
             size => Ok(u64::from(size)),
         };
         let size = context.check("batch_size", size);
-        let batching = Some(Batching { size: size.unwrap_or(1), item: self.batch.item.as_ref() });
+        let batching = Some(Batching { size: size.unwrap_or(1), item: self.batch.item.as_ref(), always: false });
         let sends = Sends { default_method: "POST", row_by_default: true, wants_json: false, batching };
         let calls = Calls::bind(&self.request, &self.calls, &sends, BodyUse::Unused, context)?;
         size.map(|_| Bound::new(Vec::new(), Work::Calling(Arc::new(Write(calls)))))

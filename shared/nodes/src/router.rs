@@ -38,6 +38,7 @@ impl NodeType for Router {
     const SUMMARY: &'static str = "Sends each row to the port whose condition it meets. The others leave by `default`, \
         as does a failed row under `on_error: continue`.";
     const GROUP: Group = Group::Processing;
+    const PORTS: &'static str = "one for each route, and `default`";
 
     type Settings = (Self,);
 

@@ -62,6 +62,11 @@ impl Reading for ParamsRow {
     fn read(&self, context: &RunContext, _: &Slice) -> Result<Read> {
         let one_row = Chunk::numbered(Schema::default(), Vec::new(), 1);
         let columns = self.0.iter().map(|param| param.evaluate(&one_row, &context.parameters));
-        Ok(Read { columns: columns.collect::<Result<_>>()?, failures: Vec::new(), failed_rows: Vec::new() })
+        Ok(Read {
+            columns: columns.collect::<Result<_>>()?,
+            failures: Vec::new(),
+            failed_rows: Vec::new(),
+            failed_answers: Vec::new(),
+        })
     }
 }

@@ -87,7 +87,7 @@ impl Assignment {
             (value, None) => Scalar::from_literal(value.as_ref().unwrap_or(&Literal::Null), None).map(Value::Written),
             (None, Some(text)) => {
                 let expression = Expression::bind(text, scope).map_err(|error| error.under("expr"))?;
-                Ok(Value::Computed(expression.at(name)))
+                Ok(Value::Computed(Box::new(expression.at(name))))
             }
         }
     }
@@ -95,7 +95,7 @@ impl Assignment {
 
 enum Value {
     Written(Scalar),
-    Computed(Expression),
+    Computed(Box<Expression>),
 }
 
 impl Value {

@@ -8,7 +8,7 @@ use arrow::array::TimestampMicrosecondArray;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use rowcrew_contract::error::RowNumber;
-use rowcrew_contract::graph::OnFailure;
+use rowcrew_contract::graph::{OnFailure, known_as};
 use rowcrew_contract::ids::{Digest, RunKey};
 use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::run::{Glance, Launch, Preview, Sample, Submission, Watermarks};
@@ -203,7 +203,7 @@ impl Program {
             Port::Notify => node.within.is_none() && self.is_read(port),
             Port::Item => node.as_loop().is_some_and(|settings| settings.over.is_some()),
         };
-        self.keeps_rows && !node.is_idle && has_rows()
+        self.keeps_rows && !node.is_idle && known_as(&node.name) == node.name && has_rows()
     }
 
     /// The node, and then the Loops around it, the innermost first.

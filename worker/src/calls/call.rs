@@ -1,18 +1,17 @@
 //! One call, through all its tries: the gate, the budget, the intent, the request, and the record of its end.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use rowcrew_contract::journal::{CallState, Reply};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_gate::Gate;
-use rowcrew_nodes::{CallEnd, CallFailure, Effect, Hops, Judgement, Processed, Request, Verdict};
+use rowcrew_nodes::{CallFailure, CallProfile, Caller, Effect, Hops, Judgement, Processed, Request, Verdict};
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::Line;
 use super::page::Subject;
 use super::replay::explained;
-use super::slice::Slice;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -21,30 +20,35 @@ const LAST_CALLS: Duration = Duration::from_millis(250);
 /// The last try's reply, and the failure that it is.
 pub(super) type Outcome = (Reply, Option<CallFailure>);
 
-impl Slice {
-    /// `None` if the run is stopping and the call has not ended. An error stops the run.
-    pub(super) async fn call(
+/// All that it takes to make a node's calls.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub line: &'a Line,
+    pub caller: &'a dyn Caller,
+    pub profile: &'a CallProfile,
+    pub node: &'a str,
+}
+
+impl Call<'_> {
+    /// The last reply and its error. `None` if the run is stopping and the call has not ended. An error stops the run.
+    pub(super) async fn make(
         &self,
         request: &dyn Request,
         subject: &Subject,
-        rows: Range<usize>,
         may_share: bool,
-    ) -> Result<Option<CallEnd>> {
-        let outcome = match self.profile().dedupe && may_share {
+    ) -> Result<Option<(Reply, Option<Error>)>> {
+        let outcome = match self.profile.dedupe && may_share {
             true => Box::pin(self.shared_read(request, subject)).await?,
             false => self.tries(request, subject).await?,
         };
-        let effect = self.profile().effect;
-        Ok(outcome.map(|(reply, failure)| CallEnd {
-            rows,
-            reply: Some(reply),
-            error: failure.map(|failure| explained(failure, effect)),
-        }))
+        Ok(outcome.map(|(reply, failure)| (reply, failure.map(|failure| explained(failure, self.profile.effect)))))
     }
 
     pub(super) async fn tries(&self, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
-        let (profile, stop) = (self.profile(), &self.line.running.stop);
+        let (profile, stop) = (self.profile, &self.line.running.stop);
         for tried in 0.. {
+            // Before the gate, so that calls which have waited for a token are still spaced.
+            let login = if stop.is_cancelled() { Ok(()) } else { request.log_in().await };
             let Some(in_flight) =
                 stop.run_until_cancelled(self.line.gate.enter(profile.limits.max_wait)).await.transpose()?
             else {
@@ -55,7 +59,10 @@ impl Slice {
                 self.line.page.count_calls(-1);
                 break;
             };
-            let reply = request.send(&Paced(&self.line.gate)).await;
+            let reply = match login {
+                Ok(()) => request.send(&Paced(&self.line.gate)).await,
+                Err(error) => Reply::NotSent(error),
+            };
             let Judgement { verdict, pause } = self.caller.judge(&reply);
             if matches!(reply, Reply::NotSent(_)) {
                 self.line.page.count_calls(-1);
@@ -63,12 +70,13 @@ impl Slice {
             let outwaits = pause.is_some_and(|pause| pause > profile.limits.max_wait);
             let outcome = match verdict {
                 Verdict::Accept => Some(self.end(subject, reply, None, unrecorded)),
+                Verdict::Fail(failure) if failure.error.code == Code::RateLimited => {
+                    self.clear(subject, unrecorded);
+                    return Err(failure.error);
+                }
                 // A pause that is too long stops the run at the gate, and is no failure of the row.
                 Verdict::Retry(_) if tried < profile.retries || outwaits => {
-                    // An idempotent write may have been processed, so its intent stands.
-                    if profile.effect == Effect::Write {
-                        self.line.page.record(subject, CallState::Cleared, unrecorded);
-                    }
+                    self.clear(subject, unrecorded);
                     None
                 }
                 Verdict::Retry(failure) | Verdict::Fail(failure) => {
@@ -81,7 +89,7 @@ impl Slice {
             drop(in_flight);
             if let Some((_, failure)) = &outcome {
                 if let Some(down) = self.line.site.note_end(&self.line.running, failure.as_ref()).await? {
-                    self.stop(None, down);
+                    self.line.running.halt(None, down.in_node(self.node));
                 }
                 return Ok(outcome);
             }
@@ -97,7 +105,7 @@ impl Slice {
 
     /// Without a budget calls are still counted, behind, as a resume may bring one.
     async fn spend(&self) -> Result<()> {
-        let Some(most) = self.profile().max_calls else {
+        let Some(most) = self.profile.max_calls else {
             self.line.page.count_calls(1);
             return Ok(());
         };
@@ -121,18 +129,25 @@ impl Slice {
     /// `None` if nothing may be sent. A write gets a permit, which is kept until its outcome is stored.
     async fn intend(&self, subject: &Subject) -> Option<Option<OwnedSemaphorePermit>> {
         let stop = &self.line.running.stop;
-        if self.profile().effect == Effect::Read {
+        if self.profile.effect == Effect::Read {
             return (!stop.is_cancelled()).then_some(None);
         }
         let permit = stop.run_until_cancelled(self.line.site.unrecorded.clone().acquire_owned()).await?.ok()?;
         if !self.line.page.intend(subject).await {
             return None;
         }
-        if stop.is_cancelled() && self.profile().effect == Effect::Write {
+        if stop.is_cancelled() && self.profile.effect == Effect::Write {
             self.line.page.record(subject, CallState::Cleared, Some(permit));
             return None;
         }
         Some(Some(permit))
+    }
+
+    /// For a try that was not processed. An earlier try of an idempotent write may have been, so its intent stands.
+    fn clear(&self, subject: &Subject, unrecorded: Option<OwnedSemaphorePermit>) {
+        if self.profile.effect == Effect::Write {
+            self.line.page.record(subject, CallState::Cleared, unrecorded);
+        }
     }
 
     fn end(
@@ -142,7 +157,7 @@ impl Slice {
         failure: Option<CallFailure>,
         unrecorded: Option<OwnedSemaphorePermit>,
     ) -> Outcome {
-        let is_write = self.profile().effect == Effect::Write;
+        let is_write = self.profile.effect == Effect::Write;
         let unknown = is_write && failure.as_ref().is_some_and(|failure| failure.processed == Processed::Unknown);
         self.line.page.record(subject, CallState::Ended { reply: reply.clone(), unknown }, unrecorded);
         (reply, failure)

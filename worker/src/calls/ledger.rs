@@ -32,7 +32,7 @@ impl Ledger {
         let rows = end.rows.len() as u64;
         let rows_failed = if end.error.is_some() { rows } else { 0 };
         self.counts += Counts { rows_in: rows, rows_out: rows - rows_failed, rows_failed, ..Counts::default() };
-        self.bytes += end.reply.as_ref().map_or(0, |reply| reply.size());
+        self.bytes += end.size();
         self.ends[call] = Some(end);
     }
 

@@ -6,6 +6,7 @@ use rowcrew_contract::{Code, Error};
 use rowcrew_nodes::{CallFailure, Caller, Effect, Processed, Verdict};
 
 use super::Line;
+use super::call::Call;
 use super::page::Subject;
 
 const UNKNOWN_MEND: &str =
@@ -24,7 +25,29 @@ pub(super) enum Replay {
     Refuse(Error),
 }
 
-pub(super) struct Rules<'a> {
+impl Call<'_> {
+    /// What the journal says of the call. What is decided about a write is recorded.
+    pub(super) fn replay(&self, subject: &Subject) -> Replay {
+        let Line { known, page, running, node, .. } = self.line;
+        let earlier: Vec<_> =
+            known.overlapping(&subject.first, subject.last.as_ref().unwrap_or(&subject.first)).collect();
+        let replay = Rules::new(self.line, self.caller, self.profile.effect).replay(subject, &earlier);
+        match (&replay, &earlier[..]) {
+            (Replay::Skip, _) => page.record(subject, CallState::Skipped, None),
+            // The row goes on with no answer, so one that a frozen worker records late must not unlist it.
+            (Replay::Ended { error: Some(error), .. }, [entry])
+                if (&entry.state, entry.request) == (&CallState::Intended, subject.request)
+                    && !running.job.program.stops_at_failure(*node) =>
+            {
+                page.record(subject, CallState::Ended { reply: Reply::Lost(error.clone()), unknown: true }, None);
+            }
+            _ => {}
+        }
+        replay
+    }
+}
+
+struct Rules<'a> {
     caller: &'a dyn Caller,
     effect: Effect,
     retries: Retries,
@@ -36,7 +59,7 @@ pub(super) struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(line: &Line, caller: &'a dyn Caller, effect: Effect) -> Self {
+    fn new(line: &Line, caller: &'a dyn Caller, effect: Effect) -> Self {
         let (launch, name) = (&line.running.job.launch, &line.running.job.program.nodes[line.node].name);
         let (then, now) = (launch.history.written.get(name), launch.graph.node(name).and_then(|node| node.writes));
         Self {
@@ -50,7 +73,7 @@ impl<'a> Rules<'a> {
     }
 
     /// `earlier` are the calls that were made for any of the subject's rows.
-    pub fn replay(&self, subject: &Subject, earlier: &[&Entry]) -> Replay {
+    fn replay(&self, subject: &Subject, earlier: &[&Entry]) -> Replay {
         let is_same = |entry: &Entry| {
             (&entry.first, &entry.last, entry.request) == (&subject.first, &subject.last, subject.request)
         };

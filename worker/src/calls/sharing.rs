@@ -9,14 +9,13 @@ use rowcrew_contract::journal::Reply;
 use rowcrew_contract::ports::Asked;
 use rowcrew_nodes::{Request, Verdict};
 
-use super::call::Outcome;
+use super::call::{Call, Outcome};
 use super::page::Subject;
-use super::slice::Slice;
 
 pub(crate) const FIRST_WAIT: Duration = Duration::from_millis(2);
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
-impl Slice {
+impl Call<'_> {
     pub(super) async fn shared_read(&self, request: &dyn Request, subject: &Subject) -> Result<Option<Outcome>> {
         let key = Digest::of_all([self.line.site.name.as_bytes(), &subject.request.bytes()]);
         let mut wait = FIRST_WAIT;

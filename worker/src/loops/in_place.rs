@@ -1,18 +1,20 @@
-//! Sources and nodes that gather, run whole and in memory for one iteration.
+//! Sources, scripts and nodes that gather, run whole and in memory for one iteration.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow::array::Array;
 use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_nodes::{Gathering, Reading, RunContext, Slice, Split, Work};
+use rowcrew_nodes::{Gathering, Reading, RunContext, Scripting, Slice, Split, Work};
 use rowcrew_plan::NodeId;
 use rowcrew_rows::records::{self, Record, Records};
-use rowcrew_rows::{Chunk, Schema, Survey};
+use rowcrew_rows::{Chunk, Positions, Schema, Survey};
 
 use super::forms::{Form, Shape};
 use super::work::{Ran, Task};
 use crate::outcome::{Applied, Outcome, Phase};
+use crate::scripts::Script;
 use crate::steps::misplanned;
 use crate::task::Running;
 
@@ -47,6 +49,7 @@ impl InPlace {
         match &self.form.bound.work {
             Work::Reading(source) => self.read(&**source),
             Work::Gathering(node) => self.gather(&**node),
+            Work::Scripting(node) => self.script(&**node),
             _ => Err(misplanned()),
         }
     }
@@ -67,6 +70,14 @@ impl InPlace {
                 break;
             }
         }
+        self.read_slices(&slices, warnings, held)
+    }
+
+    /// `held` is what the slices take.
+    pub fn read_slices(&self, slices: &[Slice], mut warnings: Vec<Error>, mut held: usize) -> Result<Ran> {
+        let (program, Work::Reading(source)) = (&self.running.job.program, &self.form.bound.work) else {
+            return Err(misplanned());
+        };
         let mut survey = Survey::default();
         for slice in slices.iter().filter(|_| self.form.bound.learns) {
             survey.merge(&source.survey(&self.context, slice)?.0);
@@ -79,7 +90,7 @@ impl InPlace {
             let read = source.read(&self.context, slice)?;
             self.hold(&mut held, read.columns.iter().map(|column| column.get_buffer_memory_size()).sum())?;
             let rows = slice.rows.min(wanted - slice.first_row) as usize;
-            outcomes.push(Applied::of_read(read, slice.first_row, rows, |applied| {
+            outcomes.push(Applied::of_read(read, &Positions::of_source(slice.first_row, rows), |applied| {
                 Outcome::of(&form.bound, self.on_failure, applied)
             })?);
         }
@@ -117,6 +128,35 @@ impl InPlace {
         self.joined(&form, outcomes, warnings, &survey)
     }
 
+    fn script(&self, node: &dyn Scripting) -> Result<Ran> {
+        let Self { running, id, on_failure, input, .. } = self;
+        let script = Script { running, id: *id, node, bound: &self.form.bound, on_failure: *on_failure, input };
+        let (mut outcomes, mut survey, mut held) = (Vec::new(), Survey::default(), 0);
+        let halt = script.run(&self.context, |outcome: Outcome| {
+            for waiting in &outcome.ports {
+                held += waiting.columns.iter().map(|column| column.get_buffer_memory_size() as u64).sum::<u64>();
+                survey.merge(&node.survey(waiting)?);
+            }
+            let limits = &self.context.limits;
+            if held > limits.code_bytes as u64 {
+                return Err(limits.code_too_large("what the code returned in one iteration takes"));
+            }
+            let stops = *on_failure == OnFailure::Stop && !outcome.failures.is_empty();
+            outcomes.push(outcome);
+            Ok(if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        if let Some((_, error)) = halt {
+            return Err(error);
+        }
+        let mut warnings = Vec::new();
+        let form = self.learned(&survey, &mut warnings)?;
+        let Work::Scripting(node) = &form.bound.work else { return Err(misplanned()) };
+        for rows in outcomes.iter_mut().flat_map(|outcome| &mut outcome.ports) {
+            (rows.columns, rows.schema) = (node.settle(rows)?, form.bound.outputs[0].clone());
+        }
+        self.joined(&form, outcomes, warnings, &survey)
+    }
+
     fn learned(&self, survey: &Survey, warnings: &mut Vec<Error>) -> Result<Arc<Form>> {
         if !self.form.bound.learns {
             return Ok(self.form.clone());
@@ -146,7 +186,7 @@ impl InPlace {
         Ok(Ran { has_records: form.bound.learns.then(|| survey.has_names()), ..whole.into() })
     }
 
-    fn hold(&self, held: &mut usize, bytes: usize) -> Result<()> {
+    pub fn hold(&self, held: &mut usize, bytes: usize) -> Result<()> {
         *held += bytes;
         if *held <= self.running.worker.iteration_share() {
             return Ok(());

@@ -64,7 +64,7 @@ impl Runner {
         let nodes = 0..running.job.program.nodes.len();
         let slots = running.nodes.iter().filter(|id| !running.job.program.nodes[**id].is_idle).map(|id| {
             let work = running.binding.node(*id).map(|bound| &bound.work);
-            if let Ok(Work::Calling(calling)) = work { calling.profile().concurrency as usize } else { 0 }
+            work.ok().and_then(Work::profile).map_or(0, |profile| profile.concurrency as usize)
         });
         let last = items.len().checked_sub(1).ok_or_else(crate::steps::misplanned)?;
         Ok(Self {
@@ -131,6 +131,7 @@ impl Runner {
         let of_pipeline =
             [Code::MissingReference, Code::SecretMissing, Code::BudgetSpent, Code::RateLimited, Code::SourceChanged];
         of_pipeline.contains(&error.code)
+            || matches!(error.code, Code::CodeTimeout | Code::CodeMemory)
             || (error.code.fault() == Fault::System && error.code != Code::CacheUnavailable)
     }
 }

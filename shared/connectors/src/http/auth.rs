@@ -4,8 +4,10 @@ use reqwest::header::HeaderName;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_pipeline::Secret;
 use rowcrew_rows::Parameters;
+use url::Url;
 
 use super::connection::header_name;
+use super::oauth::GrantSettings;
 use super::settings::{AuthKind, AuthSettings, KeyPlace};
 pub(super) use crate::access::Guarded;
 
@@ -15,14 +17,19 @@ pub enum Auth {
     Basic { username: Guarded, password: Guarded },
     KeyInHeader(HeaderName, Guarded),
     KeyInQuery(String, Guarded),
+    Oauth2(Box<GrantSettings>),
 }
 
 impl Auth {
-    pub fn bind(settings: &AuthSettings, parameters: &Parameters, limits: &Limits) -> Result<Self> {
+    pub fn bind(settings: &AuthSettings, base: &Url, parameters: &Parameters, limits: &Limits) -> Result<Self> {
         let (kind, takes): (&str, &[&str]) = match settings.kind {
             AuthKind::Bearer => ("bearer", &["token"]),
             AuthKind::Basic => ("basic", &["username", "password"]),
             AuthKind::ApiKey => ("api_key", &["value", "name", "in"]),
+            AuthKind::Oauth2 => (
+                "oauth2",
+                &["token_url", "client_id", "client_secret", "refresh_token", "scope", "params", "client_auth"],
+            ),
         };
         let given = [
             ("token", settings.token.is_some()),
@@ -31,6 +38,13 @@ impl Auth {
             ("value", settings.value.is_some()),
             ("name", settings.name.is_some()),
             ("in", settings.place.is_some()),
+            ("token_url", settings.token_url.is_some()),
+            ("client_id", settings.client_id.is_some()),
+            ("client_secret", settings.client_secret.is_some()),
+            ("refresh_token", settings.refresh_token.is_some()),
+            ("scope", settings.scope.is_some()),
+            ("client_auth", settings.client_auth.is_some()),
+            ("params", !settings.params.is_empty()),
         ];
         if let Some((key, _)) = given.iter().find(|(key, given)| *given && !takes.contains(key)) {
             let error = Error::new(Code::InvalidSetting, format!("`{kind}` auth has no `{key}`"));
@@ -44,6 +58,7 @@ impl Auth {
         };
         Ok(match (settings.kind, settings.place) {
             (AuthKind::Bearer, _) => Self::Bearer(guarded("token", &settings.token)?),
+            (AuthKind::Oauth2, _) => Self::Oauth2(Box::new(GrantSettings::bind(settings, base, parameters, limits)?)),
             (AuthKind::Basic, _) => Self::Basic {
                 username: guarded("username", &settings.username)?,
                 password: match settings.password {

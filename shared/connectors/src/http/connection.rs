@@ -1,5 +1,6 @@
 //! An `http` connection, checked and with its params filled in. No secret or file has been read.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_LENGTH, HeaderName, HeaderValue, TRANSFER_ENCODING};
@@ -23,6 +24,10 @@ const RETRIES: u32 = 3;
 #[derive(Debug)]
 pub struct Connection {
     pub(super) pools: super::client::Pools,
+    /// Shared by all of its nodes, from when the first has read the secrets.
+    pub(super) tokens: OnceLock<Arc<super::oauth::Tokens>>,
+    /// Its requests then go to the `instance_url` that its token names, and its errors have a known form.
+    pub is_salesforce: bool,
     pub timeout: Duration,
     pub retries: u32,
     /// The least time between two calls.
@@ -66,7 +71,10 @@ impl Connection {
             header.map_err(|error| error.under(name))
         });
         let headers = headers.filter_map(|header| found.check("headers", header)).collect();
-        let auth = settings.auth.as_ref().and_then(|auth| found.check("auth", Auth::bind(auth, parameters, limits)));
+        // A broken `base_url` must not hide the login's own problems.
+        let anchor = base.clone().or_else(|| Url::parse("http://unknown.invalid").ok())?;
+        let auth = settings.auth.as_ref().map(|auth| Auth::bind(auth, &anchor, parameters, limits));
+        let auth = auth.and_then(|auth| found.check("auth", auth));
         let proxy = settings.proxy.as_ref().and_then(|proxy| found.check("proxy", guarded(proxy)));
         found.check("proxy", proxy.as_ref().and_then(Guarded::plain).map(|proxy| route(&proxy)).transpose());
         let ca_file = settings.ca_file.as_ref().and_then(|path| found.check("ca_file", constant(path)));
@@ -82,6 +90,8 @@ impl Connection {
         found.report(problems)?;
         Some(Self {
             pools: Default::default(),
+            tokens: OnceLock::new(),
+            is_salesforce: false,
             timeout: timeout?,
             retries: settings.retries.unwrap_or(RETRIES),
             spacing: settings.rate_limit.as_ref().map(|rate| rate.spacing()),

@@ -5,6 +5,7 @@ mod charset;
 mod client;
 mod connection;
 mod escape;
+mod oauth;
 mod origin;
 mod redact;
 mod request;
@@ -15,10 +16,11 @@ mod system;
 
 pub use charset::decode;
 pub use connection::{Connection, header_name};
-pub(crate) use redact::Redactor;
-pub use request::{Batching, Prepared, RequestSettings, RequestTemplate, Sends, Values};
-pub use send::{UNKEPT_HEADERS, is_success, status_line};
+pub use redact::Redactor;
+pub use request::{Batching, Change, Prepared, RequestSettings, RequestTemplate, Sends, Values};
+pub use send::{Sent, UNKEPT_HEADERS, is_success, status_line};
 pub use session::Session;
+pub(crate) use settings::AuthKind;
 pub use settings::ConnectionSettings;
 pub use system::Http;
 

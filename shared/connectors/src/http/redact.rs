@@ -1,17 +1,22 @@
 //! Takes secrets out of what is kept or shown, in each form in which an API may echo them.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use regex::bytes::{NoExpand, Regex, RegexBuilder};
+use regex::bytes::{Captures, Regex, RegexBuilder};
 use rowcrew_contract::journal::{Answer, Reply};
 use rowcrew_contract::{Code, Error, Result};
 
-const MASK: &[u8] = b"[secret]";
+const MASK: &str = "[secret]";
+/// In an accepted answer, a shorter secret cannot be told from data.
+const SHORTEST_IN_DATA: usize = 8;
 /// Longer secrets are known by pieces of this many characters, which keeps the pattern small.
 const PIECE: usize = 256;
 
-#[derive(Debug, Default)]
-pub struct Redactor(Option<Regex>);
+#[derive(Clone, Default)]
+pub struct Redactor(Vec<Arc<Regex>>);
 
 impl Redactor {
     pub fn new(secrets: &[String]) -> Result<Self> {
@@ -27,35 +32,48 @@ impl Redactor {
             forms.extend([STANDARD_NO_PAD, URL_SAFE_NO_PAD].map(|base64| regex::escape(&base64.encode(secret))));
         }
         if forms.is_empty() {
-            return Ok(Self(None));
+            return Ok(Self::default());
         }
         let pattern = RegexBuilder::new(&forms.join("|")).size_limit(64 << 20).build().map_err(|_| {
             Error::new(Code::LimitExceeded, "a secret is too long to be kept out of messages")
                 .mend("check that it holds only the credential")
         })?;
-        Ok(Self(Some(pattern)))
+        Ok(Self(vec![Arc::new(pattern)]))
+    }
+
+    pub(crate) fn and(&self, other: &Self) -> Self {
+        Self([&self.0[..], &other.0].concat())
     }
 
     pub fn finds(&self, answer: &Answer) -> bool {
-        self.0
-            .as_ref()
-            .is_some_and(|secret| secret.is_match(&answer.body) || secret.is_match(answer.headers.as_bytes()))
+        self.0.iter().any(|secret| secret.is_match(&answer.body) || secret.is_match(answer.headers.as_bytes()))
+    }
+
+    /// Whether part of an accepted answer has been masked, or would be.
+    pub(crate) fn concerns(&self, text: &str) -> bool {
+        text.contains(MASK) || self.masked(text.as_bytes(), SHORTEST_IN_DATA) != text.as_bytes()
     }
 
     pub fn reply(&self, reply: &mut Reply) {
-        let Some(secret) = &self.0 else { return };
         match reply {
+            _ if self.0.is_empty() => {}
             Reply::NotSent(error) | Reply::Lost(error) | Reply::Unusable { error, .. } => self.error(error),
             Reply::Answered(answer) => {
-                answer.body = secret.replace_all(&answer.body, NoExpand(MASK)).into_owned().into();
-                let line = |(name, value): (&str, &str)| {
-                    // A short secret such as `1` must not spoil the headers that decide on a retry.
-                    let decides = matches!(name, "date" | "retry-after") || name.starts_with("x-ratelimit-");
-                    format!("{name}: {}\n", if decides { value.to_owned() } else { self.text(value) })
-                };
-                answer.headers = answer.header_lines().map(line).collect();
+                (answer.body, answer.headers) = (self.masked(&answer.body, 0).into(), self.headers(answer, &[], 0));
             }
         }
+    }
+
+    /// Masks an accepted answer, but for these ascending parts of its body and these headers.
+    pub fn all_but(&self, answer: &Answer, parts: &[Range<usize>], headers: &[String]) -> Answer {
+        let (mut body, mut done) = (Vec::with_capacity(answer.body.len()), 0);
+        for part in parts.iter().chain([&(answer.body.len()..answer.body.len())]) {
+            let start = part.start.max(done);
+            body.extend(self.masked(&answer.body[done..start], SHORTEST_IN_DATA));
+            done = part.end.max(start);
+            body.extend(&answer.body[start..done]);
+        }
+        Answer { status: answer.status, headers: self.headers(answer, headers, SHORTEST_IN_DATA), body: body.into() }
     }
 
     pub fn error(&self, error: &mut Error) {
@@ -63,9 +81,31 @@ impl Redactor {
         error.mend = error.mend.as_deref().map(|mend| self.text(mend));
     }
 
-    fn text(&self, text: &str) -> String {
-        let Some(secret) = &self.0 else { return text.to_owned() };
-        String::from_utf8_lossy(&secret.replace_all(text.as_bytes(), NoExpand(MASK))).into_owned()
+    pub(crate) fn text(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.masked(text.as_bytes(), 0)).into_owned()
+    }
+
+    fn headers(&self, answer: &Answer, kept: &[String], shortest: usize) -> String {
+        let line = |(name, value): (&str, &str)| {
+            // A short secret such as `1` must not spoil the headers that decide on a retry.
+            let decides = matches!(name, "date" | "retry-after") || name.starts_with("x-ratelimit-");
+            let is_kept = decides || kept.iter().any(|kept| kept.eq_ignore_ascii_case(name));
+            let value = if is_kept { value.into() } else { self.masked(value.as_bytes(), shortest) };
+            format!("{name}: {}\n", String::from_utf8_lossy(&value))
+        };
+        answer.header_lines().map(line).collect()
+    }
+
+    fn masked(&self, text: &[u8], shortest: usize) -> Vec<u8> {
+        let mask = |found: &Captures| if found[0].len() < shortest { found[0].to_vec() } else { MASK.into() };
+        self.0.iter().fold(text.to_vec(), |text, secret| secret.replace_all(&text, mask).into_owned())
+    }
+}
+
+/// Its patterns spell the secrets.
+impl std::fmt::Debug for Redactor {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Redactor").finish_non_exhaustive()
     }
 }
 

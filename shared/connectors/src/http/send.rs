@@ -3,16 +3,21 @@
 use std::error::Error as StdError;
 
 use bytes::{Bytes, BytesMut};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Method, Response, StatusCode};
 use rowcrew_contract::journal::{Answer, Reply};
-use rowcrew_contract::{Code, Error};
+use rowcrew_contract::{Code, Error, Limits};
 use url::Url;
 
-use super::origin::{Reach, authority};
+use super::client::Clients;
+use super::oauth::Token;
+use super::origin::{Reach, authority, is_web};
+use super::redact::Redactor;
 use super::session::Session;
 
 const MOST_REDIRECTS: usize = 10;
+/// Other calls may use up a new token before this one gets through.
+const MOST_NEW_TOKENS: usize = 3;
 /// The status of a failed answer says enough, so its body is cut here instead of being refused.
 const FAILED_BODY_BYTES: usize = 1 << 20;
 
@@ -43,65 +48,74 @@ pub struct Outgoing {
     pub body_has_secret: bool,
 }
 
-enum Step {
-    Done(Reply),
-    Redirect(Box<Outgoing>),
+pub struct Sent {
+    /// Its errors, and its answer unless that is a success, hold no secret.
+    pub reply: Reply,
+    /// Knows the secrets that the request was sent with.
+    pub redactor: Redactor,
 }
 
 impl Session {
-    /// `pace` is awaited before each redirect is followed. The reply's errors, and its answer unless that is a
-    /// success, hold no secret.
-    pub async fn send<F: Future<Output = ()>>(&self, request: &Outgoing, pace: impl Fn() -> F) -> Reply {
-        let mut step = self.exchange(request, MOST_REDIRECTS).await;
-        let mut left = MOST_REDIRECTS;
-        let mut reply = loop {
-            match step {
-                Step::Done(reply) => break reply,
-                Step::Redirect(next) => {
-                    pace().await;
-                    left -= 1;
-                    step = Box::pin(self.exchange(&next, left)).await;
+    /// `pace` is awaited before each further exchange: for a redirect, or with a new token after a 401.
+    pub async fn send<F: Future<Output = ()>>(&self, request: &Outgoing, pace: impl Fn() -> F) -> Sent {
+        let mut token = match self.token().await {
+            Ok(token) => token,
+            Err(error) => return Sent { reply: Reply::NotSent(error), redactor: Redactor::default() },
+        };
+        let mut redactor = self.redactor_with(token.as_deref());
+        let mut reply = self.follow(request, token.as_deref(), &pace).await;
+        for _ in 0..MOST_NEW_TOKENS {
+            let (Some(tokens), Some(used), Reply::Answered(answer)) = (&self.tokens, &token, &reply) else { break };
+            if answer.status != 401 || request.reach == Reach::Other {
+                break;
+            }
+            match tokens.in_place_of(used).await {
+                Ok(None) => break,
+                Ok(Some(new)) => (redactor, token) = (redactor.and(&new.redactor), Some(new)),
+                Err(error) => {
+                    reply = Reply::NotSent(error);
+                    break;
                 }
             }
-        };
-        if !matches!(&reply, Reply::Answered(answer) if is_success(answer.status)) {
-            self.redactor.reply(&mut reply);
+            pace().await;
+            reply = Box::pin(self.follow(request, token.as_deref(), &pace)).await;
         }
-        reply
+        if !matches!(&reply, Reply::Answered(answer) if is_success(answer.status)) {
+            redactor.reply(&mut reply);
+        }
+        Sent { reply, redactor }
     }
 
-    async fn exchange(&self, request: &Outgoing, redirects_left: usize) -> Step {
-        let client = match self.clients.for_url(&request.url) {
-            Ok(client) => client,
-            Err(error) => return Step::Done(Reply::NotSent(error)),
-        };
-        let exchange = async {
-            let response = match client.execute(self.addressed(request)).await {
-                Ok(response) => response,
-                Err(error) => return Step::Done(failed(&error, &request.url)),
+    async fn follow<F: Future>(&self, request: &Outgoing, token: Option<&Token>, pace: &impl Fn() -> F) -> Reply {
+        let (mut redirected, mut left) = (None::<Box<Outgoing>>, MOST_REDIRECTS);
+        loop {
+            let request = redirected.as_deref().unwrap_or(request);
+            let mut next = None;
+            let judge = |response: &Response| {
+                token.filter(|_| response.status() != StatusCode::UNAUTHORIZED).inspect(|token| token.prove());
+                next = self.redirect(request, response, left)?.map(Box::new);
+                Ok(next.is_none())
             };
-            let status = response.status();
-            match self.redirect(request, &response, redirects_left) {
-                Ok(Some(next)) => Step::Redirect(Box::new(next)),
-                Ok(None) => Step::Done(self.read(request, response).await),
-                Err(error) => Step::Done(Reply::Unusable { status: status.as_u16(), error }),
+            let reply = exchange(&self.clients, self.addressed(request, token), &self.limits, judge).await;
+            if next.is_none() {
+                return reply;
             }
-        };
-        let timeout = self.clients.timeout();
-        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| {
-            let timeout = humantime::format_duration(timeout);
-            let cause =
-                format!("no whole answer came from {} within the timeout of {timeout}", authority(&request.url));
-            Step::Done(Reply::Lost(Error::new(Code::NoAnswer, cause).mend("raise `timeout` if the API is this slow")))
-        })
+            pace().await;
+            (redirected, left) = (next, left - 1);
+        }
     }
 
-    fn addressed(&self, request: &Outgoing) -> reqwest::Request {
+    fn addressed(&self, request: &Outgoing, token: Option<&Token>) -> reqwest::Request {
         let mut url = request.url.clone();
         let headers = match request.reach {
             Reach::Own => {
                 self.add_key(&mut url);
-                request.headers.clone()
+                let mut headers = request.headers.clone();
+                if let Some(token) = token {
+                    headers.insert(AUTHORIZATION, token.header.clone());
+                    url = self.at_instance(&url, token).unwrap_or(url);
+                }
+                headers
             }
             Reach::Other => {
                 let public = request.headers.iter().filter(|(_, value)| !value.is_sensitive());
@@ -112,6 +126,14 @@ impl Session {
         *addressed.headers_mut() = headers;
         *addressed.body_mut() = request.body.clone().map(Into::into);
         addressed
+    }
+
+    /// A token never leads from TLS to plain text.
+    fn at_instance(&self, url: &Url, token: &Token) -> Option<Url> {
+        let instance = token.instance.as_ref().filter(|_| self.connection.is_salesforce)?;
+        let is_safe = is_web(instance) && (instance.scheme() == "https" || url.scheme() == "http");
+        let origin = is_safe.then(|| instance.origin().ascii_serialization())?;
+        Url::parse(&(origin + &url[url::Position::BeforePath..])).ok()
     }
 
     /// The request that a read's redirect asks for.
@@ -136,43 +158,77 @@ impl Session {
         }
         next.keeps_secrets().map(|()| Some(next))
     }
+}
 
-    async fn read(&self, request: &Outgoing, mut response: Response) -> Reply {
-        let status = response.status().as_u16();
-        let headers = header_lines(response.headers());
-        let answered = |body| Reply::Answered(Answer { status, headers, body });
-        if request.method == Method::HEAD || status == 204 {
-            return answered(Bytes::new());
+/// One exchange, which follows no redirect and masks nothing.
+pub(super) async fn once(clients: &Clients, request: reqwest::Request, limits: &Limits) -> Reply {
+    exchange(clients, request, limits, |_| Ok(true)).await
+}
+
+/// `wants_body` sees the answer's head, and may refuse it.
+async fn exchange(
+    clients: &Clients,
+    request: reqwest::Request,
+    limits: &Limits,
+    wants_body: impl FnOnce(&Response) -> Result<bool, Error>,
+) -> Reply {
+    let (url, is_head) = (request.url().clone(), request.method() == Method::HEAD);
+    let client = match clients.for_url(&url) {
+        Ok(client) => client,
+        Err(error) => return Reply::NotSent(error),
+    };
+    let exchange = async {
+        let response = match client.execute(request).await {
+            Ok(response) => response,
+            Err(error) => return failed(&error, &url),
+        };
+        match wants_body(&response) {
+            Ok(is_wanted) => read(response, is_wanted && !is_head, limits).await,
+            Err(error) => Reply::Unusable { status: response.status().as_u16(), error },
         }
-        let most = self.limits.answer_bytes;
-        let too_large = || Reply::Unusable { status, error: self.limits.answer_too_large() };
-        if is_success(status) && response.content_length().is_some_and(|length| length > most as u64) {
-            return too_large();
-        }
-        // Copied, because a slice of the socket's buffer would keep all of that buffer alive.
-        let mut body = BytesMut::new();
-        loop {
-            match response.chunk().await {
-                Ok(None) => break,
-                Ok(Some(chunk)) if !is_success(status) => {
-                    body.extend_from_slice(&chunk);
-                    if body.len() > FAILED_BODY_BYTES.min(most) {
-                        break;
-                    }
-                }
-                Ok(Some(chunk)) if body.len() + chunk.len() > most => return too_large(),
-                Ok(Some(chunk)) => body.extend_from_slice(&chunk),
-                Err(_) if !is_success(status) => break,
-                Err(error) if is_corrupt(&error) => {
-                    let cause = format!("the answer is not compressed as it declares: {}", root_cause(&error));
-                    let mend = "set the header `Accept-Encoding: identity`";
-                    return Reply::Unusable { status, error: Error::new(Code::InvalidAnswer, cause).mend(mend) };
-                }
-                Err(error) => return lost(&error, &request.url),
-            }
-        }
-        answered(body.freeze())
+    };
+    tokio::time::timeout(clients.timeout(), exchange).await.unwrap_or_else(|_| {
+        let timeout = humantime::format_duration(clients.timeout());
+        let cause = format!("no whole answer came from {} within the timeout of {timeout}", authority(&url));
+        Reply::Lost(Error::new(Code::NoAnswer, cause).mend("raise `timeout` if the API is this slow"))
+    })
+}
+
+async fn read(mut response: Response, with_body: bool, limits: &Limits) -> Reply {
+    let status = response.status().as_u16();
+    let headers = header_lines(response.headers());
+    let answered = |body| Reply::Answered(Answer { status, headers, body });
+    if !with_body || status == 204 {
+        return answered(Bytes::new());
     }
+    let most = limits.answer_bytes;
+    let too_large = || Reply::Unusable { status, error: limits.answer_too_large() };
+    if is_success(status) && response.content_length().is_some_and(|length| length > most as u64) {
+        return too_large();
+    }
+    // Copied, because a slice of the socket's buffer would keep all of that buffer alive.
+    let mut body = BytesMut::new();
+    loop {
+        match response.chunk().await {
+            Ok(None) => break,
+            Ok(Some(chunk)) if !is_success(status) => {
+                body.extend_from_slice(&chunk);
+                if body.len() > FAILED_BODY_BYTES.min(most) {
+                    break;
+                }
+            }
+            Ok(Some(chunk)) if body.len() + chunk.len() > most => return too_large(),
+            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+            Err(_) if !is_success(status) => break,
+            Err(error) if is_corrupt(&error) => {
+                let cause = format!("the answer is not compressed as it declares: {}", root_cause(&error));
+                let mend = "set the header `Accept-Encoding: identity`";
+                return Reply::Unusable { status, error: Error::new(Code::InvalidAnswer, cause).mend(mend) };
+            }
+            Err(error) => return lost(&error, response.url()),
+        }
+    }
+    answered(body.freeze())
 }
 
 impl Outgoing {

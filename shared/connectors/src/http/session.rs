@@ -7,7 +7,6 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{ACCEPT, ACCEPT_ENCODING, ACCEPT_LANGUAGE, AUTHORIZATION, CONTENT_TYPE, HeaderMap, USER_AGENT};
 use reqwest::{Certificate, Identity};
-use rowcrew_contract::journal::{Answer, Reply};
 use rowcrew_contract::{Code, Error, Limits, Result};
 use url::Url;
 
@@ -15,6 +14,7 @@ use super::auth::{Auth, Guarded};
 use super::client::{Clients, Route, Transport};
 use super::connection::{Connection, header_value, name_of, names_credential, route};
 use super::escape::percent;
+use super::oauth::{Token, Tokens};
 use super::redact::Redactor;
 use super::request::{RequestTemplate, append_query};
 use crate::access::Access;
@@ -34,7 +34,8 @@ pub struct Session {
     /// Those that every request starts with.
     pub(super) headers: HeaderMap,
     /// The API key as `name=value`, if it goes in the query.
-    key: Option<String>,
+    pub(super) key: Option<String>,
+    pub(super) tokens: Option<Arc<Tokens>>,
 }
 
 /// Reads secrets, and remembers them for the redactor.
@@ -66,19 +67,28 @@ impl Session {
             roots: connection.ca_file.as_deref().map(|path| vault.roots(path)).transpose()?.unwrap_or_default(),
             identity: vault.identity(&connection)?,
         };
+        let tokens = vault.tokens(&connection, &transport)?;
         let clients = connection.pools.clients(transport);
         clients.for_url(&connection.base)?;
         let redactor = Redactor::new(&vault.hidden)?;
-        Ok(Self { template, connection, limits: access.limits, clients, redactor, secrets, headers, key })
+        Ok(Self { template, connection, limits: access.limits, clients, redactor, secrets, headers, key, tokens })
     }
 
-    pub fn echoes_secret(&self, answer: &Answer) -> bool {
-        self.redactor.finds(answer)
+    /// Gets a token if one is needed, so that a request can then leave at once.
+    pub async fn log_in(&self) -> Result<()> {
+        self.token().await.map(drop)
     }
 
-    /// For an answer that is a success by its status and a failure by its content.
-    pub fn redact(&self, reply: &mut Reply) {
-        self.redactor.reply(reply);
+    pub(super) async fn token(&self) -> Result<Option<Arc<Token>>> {
+        let Some(tokens) = &self.tokens else { return Ok(None) };
+        tokens.current().await.map(Some).map_err(|mut error| {
+            self.redactor.error(&mut error);
+            error
+        })
+    }
+
+    pub(super) fn redactor_with(&self, token: Option<&Token>) -> Redactor {
+        token.map_or_else(|| self.redactor.clone(), |token| self.redactor.and(&token.redactor))
     }
 
     /// A redirect may have carried the key along already.
@@ -110,7 +120,7 @@ impl Vault<'_> {
     /// Sets the login's header, or gives its query parameter.
     fn log_in(&mut self, auth: Option<&Auth>, headers: &mut HeaderMap) -> Result<Option<String>> {
         let (name, text) = match auth {
-            None => return Ok(None),
+            None | Some(Auth::Oauth2(_)) => return Ok(None),
             Some(Auth::Bearer(token)) => (&AUTHORIZATION, format!("Bearer {}", self.hide(token)?)),
             Some(Auth::Basic { username, password }) => {
                 let login = format!("{}:{}", self.reveal(username)?, self.reveal(password)?);
@@ -131,6 +141,16 @@ impl Vault<'_> {
         value.set_sensitive(true);
         headers.insert(name, value);
         Ok(None)
+    }
+
+    fn tokens(&mut self, connection: &Connection, transport: &Transport) -> Result<Option<Arc<Tokens>>> {
+        let Some(Auth::Oauth2(settings)) = &connection.auth else { return Ok(None) };
+        let clients =
+            connection.pools.clients(Transport { timeout: connection.timeout, writes: true, ..transport.clone() });
+        let access = self.access;
+        let reveal = |text: &Guarded, is_credential| if is_credential { self.hide(text) } else { self.reveal(text) };
+        let tokens = Tokens::new(settings.open(reveal, clients, access.limits)?, access)?;
+        Ok(Some(connection.tokens.get_or_init(|| Arc::new(tokens)).clone()))
     }
 
     fn route(&mut self, proxy: Option<&Guarded>) -> Result<Route> {

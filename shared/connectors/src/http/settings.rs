@@ -1,7 +1,7 @@
 //! The settings of an `http` connection.
 
 use indexmap::IndexMap;
-use rowcrew_pipeline::{Names, Rate, Secret, Span};
+use rowcrew_pipeline::{Names, OneOrMany, Rate, Secret, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -56,6 +56,24 @@ pub struct AuthSettings {
     /// For `api_key`: where the key goes. The default is `header`.
     #[serde(rename = "in")]
     pub place: Option<KeyPlace>,
+    /// For `oauth2`: where tokens are issued, as a URL or as a path on the connection's origin. It may read params.
+    pub token_url: Option<String>,
+    /// For `oauth2`: the client's id.
+    pub client_id: Option<Secret>,
+    /// For `oauth2`: the client's secret.
+    pub client_secret: Option<Secret>,
+    /// For `oauth2`: the first refresh token. One that the server gives in its place is kept for later runs. Without
+    /// this setting the grant is client credentials.
+    pub refresh_token: Option<Secret>,
+    /// For `oauth2`: the scopes to ask for.
+    #[serde(alias = "scopes")]
+    pub scope: Option<OneOrMany<String>>,
+    /// For `oauth2`: further fields of the request for a token, such as `audience`.
+    #[serde(default)]
+    pub params: IndexMap<String, Secret>,
+    /// For `oauth2`: whether the client's id and secret go in the `body` or in a `basic` header. By default the body
+    /// is tried first.
+    pub client_auth: Option<ClientAuth>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -64,6 +82,14 @@ pub enum AuthKind {
     Bearer,
     Basic,
     ApiKey,
+    Oauth2,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientAuth {
+    Body,
+    Basic,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rowcrew_contract::journal::Reply;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_expr::Scope;
-use rowcrew_pipeline::Section;
 use rowcrew_rows::{Chunk, Parameters, Schema};
 use tokio::runtime::Handle;
 
+use super::auth::Auth;
 use super::origin::authority;
 use super::{Connection, ConnectionSettings, RequestSettings, RequestTemplate, Sends, Session, status_line};
 use crate::access::Access;
@@ -34,20 +34,21 @@ impl System for Connection {
     }
 
     fn hosts(&self, _: &Access) -> Result<Vec<String>> {
-        Ok(vec![authority(&self.base)])
+        let mut hosts = vec![authority(&self.base)];
+        if let Some(Auth::Oauth2(grant)) = &self.auth {
+            hosts.push(authority(&grant.url));
+        }
+        hosts.dedup();
+        Ok(hosts)
+    }
+
+    fn keeps_tokens(&self) -> bool {
+        matches!(self.auth, Some(Auth::Oauth2(_)))
     }
 
     /// One HEAD of the base URL. Most APIs have nothing there, so any answer will do but a refused login.
     fn probe(self: Arc<Self>, access: &Access) -> Result<String> {
-        let (parameters, row) = (Parameters::default(), Chunk::numbered(Schema::default(), Vec::new(), 1));
-        let scope = Scope { schema: &row.schema, parameters: &parameters, limits: &access.limits };
-        let session = Session::open(Arc::new(head(self, &scope)?), access)?;
-        let request = session.prepare(&session.values(&row, &parameters)?, 0..1, parameters.seed)?;
-        let status = match Handle::current().block_on(session.send(&request.outgoing, || async {})) {
-            Reply::NotSent(error) | Reply::Lost(error) => return Err(error),
-            Reply::Answered(answer) => answer.status,
-            Reply::Unusable { status, .. } => status,
-        };
+        let status = self.try_once("HEAD", "", access)?;
         let said = format!("HEAD was answered with {}", status_line(status));
         match status {
             401 | 407 => Err(Error::new(Code::LoginRefused, said).mend("check the credentials")),
@@ -56,11 +57,23 @@ impl System for Connection {
     }
 }
 
-fn head(connection: Arc<Connection>, scope: &Scope) -> Result<RequestTemplate> {
-    let (settings, mut problems) = Section::parse("connection: probed", scope.limits)?.read::<(RequestSettings,)>(&[]);
-    let connections = Connections::of_one("probed", Http::NAME, connections::Connection::Http(connection));
-    let sends = Sends { default_method: "HEAD", row_by_default: false, wants_json: false, batching: None };
-    settings
-        .and_then(|(settings,)| RequestTemplate::bind(&settings, &sends, &connections, scope, &mut problems))
-        .ok_or_else(|| problems.pop().unwrap_or_else(|| Error::internal("a probe's request cannot be made")))
+impl Connection {
+    /// The status of one request's answer. It blocks, within a runtime.
+    pub(crate) fn try_once(self: Arc<Self>, method: &'static str, path: &str, access: &Access) -> Result<u16> {
+        let (parameters, row) = (Parameters::default(), Chunk::numbered(Schema::default(), Vec::new(), 1));
+        let scope = Scope { schema: &row.schema, parameters: &parameters, limits: &access.limits };
+        let settings = RequestSettings { connection: "probed".into(), path: path.into(), ..Default::default() };
+        let connections = Connections::of_one("probed", Http::NAME, connections::Connection::Http(self));
+        let sends = Sends { default_method: method, row_by_default: false, wants_json: false, batching: None };
+        let mut problems = Vec::new();
+        let template = RequestTemplate::bind(&settings, &sends, &connections, &scope, &mut problems)
+            .ok_or_else(|| problems.pop().unwrap_or_else(|| Error::internal("a probe's request cannot be made")))?;
+        let session = Session::open(Arc::new(template), access)?;
+        let request = session.prepare(&session.values(&row, &parameters)?, 0..1, parameters.seed)?;
+        match Handle::current().block_on(session.send(&request.outgoing, || async {})).reply {
+            Reply::NotSent(error) | Reply::Lost(error) => Err(error),
+            Reply::Answered(answer) => Ok(answer.status),
+            Reply::Unusable { status, .. } => Ok(status),
+        }
+    }
 }

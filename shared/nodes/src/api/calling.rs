@@ -12,7 +12,7 @@ use rowcrew_contract::journal::Reply;
 use rowcrew_contract::{Error, Result};
 use rowcrew_rows::{Chunk, Column, Parameters, Survey};
 
-use super::{Output, RunContext};
+use super::{Bookmark, Output, RunContext};
 
 pub trait Calling: Send + Sync {
     fn profile(&self) -> &CallProfile;
@@ -98,6 +98,11 @@ pub trait Caller: Send + Sync {
         Ok(None)
     }
 
+    /// Whether a request may have further pages, each of which is a call of its own.
+    fn is_paged(&self) -> bool {
+        false
+    }
+
     /// Pure. It sees replies from the journal too, so that mended rules apply to answers already paid for.
     fn judge(&self, reply: &Reply) -> Judgement;
 }
@@ -105,12 +110,27 @@ pub trait Caller: Send + Sync {
 pub trait Requests: Send + Sync {
     /// The request for these rows. An error fails them, and nothing is sent.
     fn request(&self, rows: Range<usize>) -> Result<Box<dyn Request>>;
+
+    /// The same for one of its pages.
+    fn page(&self, rows: Range<usize>, _bookmark: &Bookmark) -> Result<Box<dyn Request>> {
+        self.request(rows)
+    }
 }
 
 #[async_trait]
 pub trait Request: Send + Sync {
     /// Covers all that is sent but credentials and the idempotency key.
     fn digest(&self) -> Digest;
+
+    /// Does what must come before a try, so that the try can then leave at once. After an error nothing is sent.
+    async fn log_in(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Pure: the page that follows this one's accepted reply. An error fails the rows.
+    fn next_page(&self, _reply: &Reply) -> Result<Option<Bookmark>> {
+        Ok(None)
+    }
 
     /// One try. No secret is left in a reply's errors, nor in a failed answer.
     async fn send(&self, hops: &dyn Hops) -> Reply;
@@ -135,6 +155,7 @@ pub enum Verdict {
     Accept,
     /// Worth another try, and safe to. The failure is the row's if none is left.
     Retry(CallFailure),
+    /// One whose code is `rate_limited` is the run's: it stops, and a resume makes the call again.
     Fail(CallFailure),
 }
 
@@ -157,10 +178,28 @@ pub enum Processed {
 }
 
 /// How the call for some rows ended.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct CallEnd {
     pub rows: Range<usize>,
+    /// The accepted replies of the pages before `reply`.
+    pub pages: Vec<Reply>,
     pub reply: Option<Reply>,
     /// With neither this nor a reply, the rows were skipped: they go on with null columns and have not failed.
     pub error: Option<Error>,
+}
+
+impl CallEnd {
+    pub fn new(rows: Range<usize>, reply: Option<Reply>, error: Option<Error>) -> Self {
+        Self { rows, pages: Vec::new(), reply, error }
+    }
+
+    /// Every page that was accepted, even if a later one has failed.
+    pub fn accepted(&self) -> impl Iterator<Item = &Reply> {
+        self.pages.iter().chain(self.reply.iter().filter(|_| self.error.is_none()))
+    }
+
+    /// About how many bytes it takes to keep.
+    pub fn size(&self) -> usize {
+        self.pages.iter().chain(&self.reply).map(Reply::size).sum()
+    }
 }

@@ -32,6 +32,8 @@ pub trait NodeType: Node + Sized + 'static {
     /// A paragraph of Markdown for the reference.
     const SUMMARY: &'static str;
     const GROUP: Group;
+    /// Its data ports, in words for the reference.
+    const PORTS: &'static str = "`out`";
 
     /// A tuple of structs, which share the node's keys between them.
     type Settings: Settings;

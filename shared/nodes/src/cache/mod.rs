@@ -86,6 +86,7 @@ impl NodeType for Cache {
     const SUMMARY: &'static str = "Reads or writes a cache that outlives runs. A reading node sends rows to `hit` or \
         `miss`. With no writing node downstream, it stores what its `miss` branch finds by itself.";
     const GROUP: Group = Group::Control;
+    const PORTS: &'static str = "`hit` and `miss`, or `out` when it writes";
 
     type Settings = (Self,);
 

@@ -5,23 +5,35 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use rowcrew_connectors::http::{Prepared, Session, Values, is_success};
-use rowcrew_contract::Result;
+use rowcrew_connectors::http::{Prepared, Sent, Session, Values, is_success};
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::journal::Reply;
+use rowcrew_contract::{Limits, Result};
 use rowcrew_rows::{Chunk, Parameters};
 
 use super::Calls;
-use super::retry::{Policy, pause};
-use super::rules::Rules;
-use crate::{Caller, Hops, Judgement, Request, Requests, RunContext, Verdict};
+use super::retry::pause;
+use crate::{Bookmark, Caller, Hops, Judgement, Request, Requests, RunContext, Verdict, salesforce};
+
+/// Completes the requests of a node that no template can describe.
+pub trait Filling: Send + Sync {
+    fn fill(&self, asked: &Asked, request: &mut Prepared) -> Result<()>;
+}
+
+/// What a request is made for.
+pub struct Asked<'a> {
+    pub session: &'a Session,
+    pub input: &'a Chunk,
+    pub rows: Range<usize>,
+    pub parameters: &'a Parameters,
+}
 
 #[derive(Clone)]
 struct HttpCaller {
     session: Arc<Session>,
-    policy: Policy,
-    rules: Arc<Rules>,
+    calls: Arc<Calls>,
     parameters: Parameters,
+    limits: Limits,
 }
 
 struct HttpRequests {
@@ -32,15 +44,16 @@ struct HttpRequests {
 struct HttpRequest {
     caller: Arc<HttpCaller>,
     prepared: Prepared,
+    bookmark: Bookmark,
 }
 
 impl Calls {
     pub fn connect(&self, context: &RunContext) -> Result<Arc<dyn Caller>> {
         Ok(Arc::new(HttpCaller {
             session: Arc::new(Session::open(self.template.clone(), &context.access())?),
-            policy: self.policy,
-            rules: self.rules.clone(),
+            calls: Arc::new(self.clone()),
             parameters: context.parameters.clone(),
+            limits: context.limits,
         }))
     }
 }
@@ -55,20 +68,35 @@ impl Caller for HttpCaller {
         Ok(Box::new(HttpRequests { caller: self, values }))
     }
 
+    fn is_paged(&self) -> bool {
+        self.calls.paging.is_some()
+    }
+
     fn judge(&self, reply: &Reply) -> Judgement {
-        let verdict = self.rules.apply(reply, self.policy, &self.parameters);
-        let pause = match reply {
-            Reply::Answered(answer) => pause(answer, SystemTime::now),
-            _ => None,
-        };
-        Judgement { verdict, pause }
+        let mut verdict = self.calls.rules.apply(reply, self.calls.policy, &self.parameters);
+        let Reply::Answered(answer) = reply else { return Judgement { verdict, pause: None } };
+        if self.calls.template.connection.is_salesforce {
+            verdict = salesforce::explain(verdict, answer);
+        }
+        Judgement { verdict, pause: pause(answer, SystemTime::now) }
     }
 }
 
 impl Requests for HttpRequests {
     fn request(&self, rows: Range<usize>) -> Result<Box<dyn Request>> {
-        let prepared = self.caller.session.prepare(&self.values, rows, self.caller.parameters.seed)?;
-        Ok(Box::new(HttpRequest { caller: self.caller.clone(), prepared }))
+        self.page(rows, &Bookmark::default())
+    }
+
+    fn page(&self, rows: Range<usize>, bookmark: &Bookmark) -> Result<Box<dyn Request>> {
+        let HttpCaller { session, calls, parameters, .. } = &*self.caller;
+        let mut prepared = session.prepare(&self.values, rows.clone(), parameters.seed)?;
+        if let Some(filling) = &calls.filling {
+            filling.fill(&Asked { session, input: self.values.chunk(), rows, parameters }, &mut prepared)?;
+        }
+        if let Some(paging) = &calls.paging {
+            paging.open(bookmark, session, &mut prepared)?;
+        }
+        Ok(Box::new(HttpRequest { caller: self.caller.clone(), prepared, bookmark: bookmark.clone() }))
     }
 }
 
@@ -78,15 +106,39 @@ impl Request for HttpRequest {
         self.prepared.digest
     }
 
-    async fn send(&self, hops: &dyn Hops) -> Reply {
-        let caller = &*self.caller;
-        let mut reply = caller.session.send(&self.prepared.outgoing, || hops.next()).await;
-        // An accepted answer is data, and stays exact, unless nothing reads it.
-        if matches!(&reply, Reply::Answered(answer) if is_success(answer.status) && caller.session.echoes_secret(answer))
-            && (!caller.rules.reads_answer() || caller.judge(&reply).verdict != Verdict::Accept)
-        {
-            caller.session.redact(&mut reply);
+    async fn log_in(&self) -> Result<()> {
+        self.caller.session.log_in().await
+    }
+
+    fn next_page(&self, reply: &Reply) -> Result<Option<Bookmark>> {
+        let HttpCaller { session, calls, .. } = &*self.caller;
+        match (&calls.paging, reply) {
+            (Some(paging), Reply::Answered(answer)) if !calls.rules.is_empty(answer) => {
+                paging.next(&self.bookmark, session, &self.prepared, answer)
+            }
+            _ => Ok(None),
         }
-        reply
+    }
+
+    async fn send(&self, hops: &dyn Hops) -> Reply {
+        let HttpCaller { session, calls, limits, .. } = &*self.caller;
+        let Sent { mut reply, redactor } = session.send(&self.prepared.outgoing, || hops.next()).await;
+        let Reply::Answered(answer) = &reply else { return reply };
+        if !is_success(answer.status) || !redactor.finds(answer) {
+            return reply;
+        }
+        let outcome = |reply: &Reply| {
+            (self.caller.judge(reply).verdict == Verdict::Accept)
+                .then(|| self.next_page(reply).map_err(|error| error.code))
+        };
+        let exact = outcome(&reply);
+        if exact.is_none() || !calls.rules.reads_answer() {
+            redactor.reply(&mut reply);
+            return reply;
+        }
+        // A rule or a cursor may need what is masked, too.
+        let masked =
+            Reply::Answered(redactor.all_but(answer, &calls.needs.parts(answer, limits), &calls.needs.headers));
+        if outcome(&masked) == exact { masked } else { reply }
     }
 }

@@ -2,21 +2,33 @@
 
 mod caller;
 mod columns;
-mod records;
+mod lineup;
+mod needs;
+mod paging;
+mod reading;
+pub mod records;
 mod retry;
 mod rules;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-pub use columns::{AnswerColumns, AnswerSettings};
+pub use caller::{Asked, Filling};
+pub use columns::{AnswerColumns, AnswerSettings, Learn, RecordColumns, RecordSettings, answer, texts};
+pub use lineup::{KeyField, Lineup, Matcher};
+use needs::{BodyNeed, Needs};
+pub use paging::Pagination;
+use paging::Paging;
+pub use reading::{PageForm, bind_source};
 use retry::Policy;
-use rowcrew_connectors::http::{RequestSettings, RequestTemplate, Sends};
+use rowcrew_connectors::http::{RequestSettings, RequestTemplate, Sends, decode};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_expr::{Condition, Scope};
 use rowcrew_pipeline::{OneOrMany, Span};
 use rowcrew_rows::RowFailure;
+use rowcrew_rows::json::JsonPath;
 pub use rules::BodyUse;
 use rules::Rules;
 use schemars::JsonSchema;
@@ -27,7 +39,7 @@ use crate::{BindContext, CallEnd, CallProfile, Effect, OriginLimits};
 const CONCURRENCY: u32 = 4;
 const MOST_CONCURRENCY: u32 = 16;
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct CallSettings {
     /// Calls in flight for this node in each worker process, from 1 to 16. The default is 4.
     pub concurrency: Option<u32>,
@@ -50,8 +62,12 @@ pub struct CallSettings {
 }
 
 /// A node's calls, bound.
+#[derive(Clone)]
 pub struct Calls {
     pub profile: CallProfile,
+    pub filling: Option<Arc<dyn Filling>>,
+    paging: Option<Arc<Paging>>,
+    needs: Needs,
     template: Arc<RequestTemplate>,
     policy: Policy,
     rules: Arc<Rules>,
@@ -96,7 +112,31 @@ impl Calls {
             },
         };
         let policy = Policy { effect, retry_503: settings.retry_503.unwrap_or(true) };
-        Some(Self { profile, template: Arc::new(template), policy, rules: Arc::new(rules?) })
+        let needs = Needs {
+            body: if body == BodyUse::Unused { BodyNeed::Nothing } else { BodyNeed::Whole },
+            headers: Vec::new(),
+        };
+        let (template, rules) = (Arc::new(template), Arc::new(rules?));
+        Some(Self { profile, filling: None, paging: None, needs, template, policy, rules })
+    }
+
+    /// `records` is where each page has its own.
+    pub fn paged(
+        mut self,
+        settings: Option<&Pagination>,
+        records: &JsonPath,
+        context: &mut BindContext,
+    ) -> Option<Self> {
+        if let Some(settings) = settings {
+            self.paging = Some(Arc::new(Paging::bind(settings, records, &self, context)?));
+        }
+        Some(self)
+    }
+
+    /// The text of each accepted page, but for those whose status means no records.
+    pub fn bodies<'a>(&self, end: &'a CallEnd) -> Result<Vec<Cow<'a, str>>> {
+        let answers = end.accepted().filter_map(answer);
+        answers.filter(|answer| !self.rules.is_empty(answer)).map(decode).collect()
     }
 }
 

@@ -1,6 +1,8 @@
 //! From an answer's JSON to records, and from records to columns.
 
-use arrow::array::ArrayRef;
+use std::borrow::Cow;
+
+use arrow::array::{ArrayRef, StringArray};
 use indexmap::IndexMap;
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Limits, Result};
@@ -21,6 +23,8 @@ pub struct Record<'a> {
 /// The fields that become columns: declared ones, or else all that records have.
 pub struct Fields {
     declared: Option<IndexMap<String, (Declared, Option<JsonPath>)>>,
+    /// Where none are declared: the types of some, whose names are learned with the others.
+    typed: IndexMap<String, Declared>,
     limits: Limits,
 }
 
@@ -48,6 +52,22 @@ pub fn split(value: &RawValue) -> Vec<Option<&RawValue>> {
     }
 }
 
+/// The records of all the pages, and whether one of them has nothing at `path`.
+pub fn of_pages<'a>(
+    bodies: &'a [Cow<str>],
+    path: &JsonPath,
+    limits: &Limits,
+) -> Result<(Vec<Option<&'a RawValue>>, bool)> {
+    let (mut records, mut is_missed) = (Vec::new(), false);
+    for (page, body) in bodies.iter().enumerate() {
+        let found = parse(body, limits)?.map(|whole| path.find(whole));
+        // Many APIs leave the list out of the page that ends a walk.
+        is_missed |= page == 0 && matches!(found, Some(None));
+        records.extend(found.flatten().map(split).unwrap_or_default());
+    }
+    Ok((records, is_missed))
+}
+
 pub fn compact(value: &RawValue) -> String {
     let mut text = String::new();
     json::compact(value, &mut text);
@@ -65,7 +85,25 @@ impl Fields {
             let path = declared.check().and_then(|()| declared.json_path());
             Some((name.clone(), (declared.clone(), path.map_err(|error| problems.push(error.under(name))).ok()?)))
         };
-        Self { declared: columns.map(|columns| columns.iter().filter_map(&mut checked).collect()), limits: *limits }
+        let declared = columns.map(|columns| columns.iter().filter_map(&mut checked).collect());
+        Self { declared, typed: IndexMap::new(), limits: *limits }
+    }
+
+    /// All that records have, some of them with these types.
+    pub fn all(typed: IndexMap<String, Declared>, limits: &Limits) -> Self {
+        Self { declared: None, typed, limits: *limits }
+    }
+
+    /// The parts of a record that become columns.
+    pub fn values<'a>(&self, record: &'a RawValue) -> Vec<&'a RawValue> {
+        let mut values = Vec::new();
+        let visited = self.declared.is_some().then(|| {
+            self.visit(record, |_, value| {
+                values.push(value);
+                Ok(())
+            })
+        });
+        if visited == Some(Ok(())) { values } else { vec![record] }
     }
 
     pub fn declared_names(&self) -> Option<impl Iterator<Item = &str>> {
@@ -87,8 +125,13 @@ impl Fields {
 
     /// The records of one answer count as one, so that a survey's first names are those of a whole answer.
     pub fn survey(&self, records: &[Record]) -> Result<Survey> {
+        self.survey_batches(records, 1)
+    }
+
+    /// The same where an answer is for `batch` rows.
+    pub fn survey_batches(&self, records: &[Record], batch: usize) -> Result<Survey> {
         let mut surveyor = Surveyor::new(Spelling::default(), &self.limits);
-        for answer in records.chunk_by(|one, next| one.row == next.row) {
+        for answer in records.chunk_by(|one, next| one.row / batch == next.row / batch) {
             for record in answer.iter().filter_map(|record| record.value) {
                 self.visit(record, |name, value| {
                     let column = surveyor.column(name, self.declaration(name))?;
@@ -128,6 +171,18 @@ impl Fields {
         Ok(builders.into_iter().map(Builder::finish).collect())
     }
 
+    /// The columns of records that waited as JSON for their survey.
+    pub fn settle(&self, readers: &Readers, waiting: &StringArray, limits: &Limits) -> Result<Vec<ArrayRef>> {
+        let record = |(row, text): (usize, Option<_>)| Ok(Record { row, value: parse(text.unwrap_or(""), limits)? });
+        let records: Vec<Record> = waiting.iter().enumerate().map(record).collect::<Result<_>>()?;
+        // Each value fits alone. Only a decimal can fail here: by its 38 digits, at the scale of all its column.
+        let mut too_wide = None;
+        let columns = self.build(readers, &records, |_, error| {
+            too_wide.get_or_insert(error);
+        })?;
+        too_wide.map_or(Ok(columns), Err)
+    }
+
     /// The declared columns, with the types that these records alone give them, and the first misfit of each row.
     pub fn build_declared(&self, records: &[Record]) -> Result<(Vec<ArrayRef>, IndexMap<usize, Error>)> {
         let survey = self.need_survey().then(|| self.survey(records)).transpose()?;
@@ -160,7 +215,12 @@ impl Fields {
     }
 
     fn declaration(&self, name: &str) -> Option<&Declared> {
-        self.declared.as_ref()?.get(name).map(|(declared, _)| declared)
+        match &self.declared {
+            Some(declared) => declared.get(name).map(|(declared, _)| declared),
+            None => {
+                self.typed.iter().find(|(own, _)| own.trim().eq_ignore_ascii_case(name)).map(|(_, declared)| declared)
+            }
+        }
     }
 
     /// Calls `each` with the name and the value of every field that the record has.

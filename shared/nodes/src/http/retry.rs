@@ -25,7 +25,8 @@ impl Policy {
     pub fn verdict(self, reply: &Reply) -> Verdict {
         let answer = match reply {
             Reply::NotSent(error) => {
-                return Verdict::Retry(CallFailure { unreachable: true, ..harmless(error.clone()) });
+                let failure = CallFailure { unreachable: true, ..harmless(error.clone()) };
+                return if error.code == Code::LoginRefused { Verdict::Fail(failure) } else { Verdict::Retry(failure) };
             }
             Reply::Lost(error) => return self.in_doubt(error.clone()),
             Reply::Unusable { error, .. } => return self.reject(error.clone()),
@@ -154,6 +155,7 @@ mod tests {
             (status(200), ["accept"; 3]),
             (status(204), ["accept"; 3]),
             (Reply::NotSent(Error::new(Code::ConnectFailed, "")), ["retry connect_failed No down"; 3]),
+            (Reply::NotSent(Error::new(Code::LoginRefused, "")), ["fail login_refused No down"; 3]),
             (status(429), [again; 3]),
             (status(503), [again; 3]),
             (forbidden("retry-after: 1"), [again; 3]),

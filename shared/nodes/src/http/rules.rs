@@ -74,6 +74,10 @@ impl Rules {
         answer.status == 204 || self.empty_on.contains(&answer.status)
     }
 
+    pub fn has_empty_statuses(&self) -> bool {
+        !self.empty_on.is_empty()
+    }
+
     /// Whether anything but the status of a success matters.
     pub fn reads_answer(&self) -> bool {
         self.body != BodyUse::Unused || self.each().next().is_some()
@@ -164,8 +168,13 @@ impl Rule {
             let others = Schema::new(scope.schema.columns.iter().filter(|column| column.name != name).cloned());
             condition.bind(&Scope { schema: &others, ..*scope }).is_err()
         };
+        let test = condition.bind(scope)?;
+        if test.reads_row_links() {
+            let cause = "a rule sees only the answer, and so neither `.item` nor a variable that is set for each row";
+            return Err(Error::new(Code::InvalidSetting, cause).mend("compare the two in a `filter` after this node"));
+        }
         Ok(Self {
-            test: condition.bind(scope)?,
+            test,
             reads_status: reads("status"),
             reads_body: reads("body"),
             spelling: reads("headers").then(|| format!("{condition:?}")),

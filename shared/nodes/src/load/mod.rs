@@ -1,6 +1,7 @@
 //! The `load` node: where rows end up.
 
 mod file;
+mod salesforce;
 mod table;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use file::FileLoad;
 use rowcrew_connectors::connections::Connection;
 use rowcrew_connectors::remote::FileServer;
 use rowcrew_contract::{Code, Error};
+use salesforce::ObjectLoad;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use table::TableLoad;
@@ -19,6 +21,7 @@ pub struct Load {
     settings: LoadSettings,
     file: FileLoad,
     table: TableLoad,
+    object: ObjectLoad,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -31,13 +34,13 @@ impl NodeType for Load {
     const NAME: &'static str = "load";
     const SUMMARY: &'static str = "Writes its rows to a CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, here or on \
         S3, SFTP or FTP, or to a database's table, and passes them on. They appear all at once \
-        when the last row has come, or not at all.";
+        when the last row has come, or not at all. In a Salesforce `object`, each record is saved or refused by itself.";
     const GROUP: Group = Group::Output;
 
-    type Settings = (LoadSettings, FileLoad, TableLoad);
+    type Settings = (LoadSettings, FileLoad, TableLoad, ObjectLoad);
 
-    fn new((settings, file, table): Self::Settings) -> Self {
-        Self { settings, file, table }
+    fn new((settings, file, table, object): Self::Settings) -> Self {
+        Self { settings, file, table, object }
     }
 }
 
@@ -47,29 +50,34 @@ impl Node for Load {
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {
-        let writing = match &self.settings.connection {
-            Some(name) => self.bind_connected(name, context),
+        let connections = context.connections;
+        let name = self.settings.connection.as_deref();
+        let connection = match name {
+            Some(name) => Some((name, context.check("connection", connections.get(name))??)),
+            None => None,
+        };
+        let writing = match connection {
+            Some((name, Connection::Salesforce(org))) => {
+                let idle = self.file.given().chain(self.table.given().filter(|key| *key == "table"));
+                context.refuse_idle(idle, "files or tables, and this connection is Salesforce");
+                return self.object.bind((name, org), &self.table, context);
+            }
+            Some((_, Connection::Database(connection))) => {
+                context.refuse_idle(self.file.given(), "files, and this connection is a database");
+                self.table.bind(connection, context)
+            }
+            Some((_, Connection::Files(server))) => self.bind_file(Some(server), context),
+            Some((name, Connection::Http(_) | Connection::Smtp(_))) => {
+                context.check("connection", Err(connections.misfit(name, "tables or files")))
+            }
             None => self.bind_file(None, context),
         };
+        context.refuse_idle(self.object.given(), "a `connection` to Salesforce");
         Some(Bound::new(vec![context.input.clone()], Work::Writing(writing?)))
     }
 }
 
 impl Load {
-    fn bind_connected(&self, name: &str, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
-        let connections = context.connections;
-        match context.check("connection", connections.get(name))?? {
-            Connection::Database(connection) => {
-                context.refuse_idle(self.file.given(), "files, and this connection is a database");
-                self.table.bind(connection, context)
-            }
-            Connection::Files(server) => self.bind_file(Some(server), context),
-            Connection::Http(_) | Connection::Smtp(_) => {
-                context.check("connection", Err(connections.misfit(name, "tables or files")))
-            }
-        }
-    }
-
     fn bind_file(&self, server: Option<&Arc<FileServer>>, context: &mut BindContext) -> Option<Arc<dyn Writing>> {
         context.refuse_idle(self.table.given(), "a `connection` that is a database");
         let missing =

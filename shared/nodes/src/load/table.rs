@@ -20,10 +20,23 @@ pub struct TableLoad {
     #[schemars(extend("x-text" = "template"))]
     table: Option<String>,
     /// Tables: `append` (the default) adds the rows. `replace` first deletes those that are there. `upsert` updates the
-    /// rows that have the same `keys`, and adds the others.
-    mode: Option<Mode>,
-    /// For `upsert`: the columns that tell rows apart. Of several rows with one key, the last wins.
+    /// rows that have the same `keys`, and adds the others. Salesforce: `insert` (the default), `update` by the column
+    /// `Id`, or `upsert`.
+    pub mode: Option<LoadMode>,
+    /// For `upsert`: the columns that tell rows apart. Of several rows with one key, the last wins. For Salesforce it
+    /// is one external id.
     keys: Option<Names>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LoadMode {
+    #[default]
+    Append,
+    Insert,
+    Replace,
+    Update,
+    Upsert,
 }
 
 struct TableWriting {
@@ -46,13 +59,30 @@ impl TableLoad {
         let missing = || Error::new(Code::MissingSetting, "a load into a database needs `table`").mend("add it");
         let table = self.table.as_deref().ok_or_else(missing).and_then(|table| TableTemplate::bind(table, &scope));
         let (table, keys) = (context.check("table", table), context.check("keys", self.keys(context.input)));
-        let (connection, mode, schema) = (connection.clone(), self.mode.unwrap_or_default(), context.input.clone());
+        let (connection, mode, schema) =
+            (connection.clone(), context.check("mode", self.table_mode())?, context.input.clone());
         Some(Arc::new(TableWriting { connection, table: table?, mode, schema, keys: keys? }))
     }
 
-    fn keys(&self, input: &Schema) -> Result<Option<Vec<usize>>> {
-        let names = self.keys.as_ref().map_or(&[][..], |keys| &keys.0);
-        match (self.mode == Some(Mode::Upsert), names.is_empty()) {
+    fn table_mode(&self) -> Result<Mode> {
+        match self.mode.unwrap_or_default() {
+            LoadMode::Append | LoadMode::Insert => Ok(Mode::Append),
+            LoadMode::Replace => Ok(Mode::Replace),
+            LoadMode::Upsert => Ok(Mode::Upsert),
+            LoadMode::Update => {
+                Err(Error::new(Code::InvalidSetting, "`update` is for Salesforce")
+                    .mend("use `upsert`, or a `db_script`"))
+            }
+        }
+    }
+
+    pub fn key_names(&self) -> &[String] {
+        self.keys.as_ref().map_or(&[], |keys| &keys.0)
+    }
+
+    pub fn keys(&self, input: &Schema) -> Result<Option<Vec<usize>>> {
+        let names = self.key_names();
+        match (self.mode == Some(LoadMode::Upsert), names.is_empty()) {
             (true, true) => {
                 return Err(
                     Error::new(Code::MissingSetting, "an upsert needs `keys`").mend("add `keys: id` or the like")

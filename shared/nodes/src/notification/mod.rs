@@ -42,6 +42,7 @@ impl NodeType for Notification {
         when the run has succeeded or failed. Its rows can go along as a file. A mail that the server may have taken \
         is never sent again. It has no `out` port.";
     const GROUP: Group = Group::Output;
+    const PORTS: &'static str = "no `out`";
 
     type Settings = (NotificationSettings, LetterSettings);
 

@@ -12,7 +12,7 @@ use rowcrew_rows::{Column, FrameKind, Parameters, RowFailure, Survey, Type, arro
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{BindContext, Bound, Read, Reading, RunContext, Sifted, Slice, Split, Work, comparable};
+use crate::{BindContext, Bound, Fetching, Read, Reading, RunContext, Sifted, Slice, Split, Work, comparable};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Incremental {
@@ -60,6 +60,10 @@ impl Incremental {
 }
 
 impl Reading for Sifting {
+    fn fetching(&self) -> Option<&Arc<dyn Fetching>> {
+        self.source.fetching()
+    }
+
     fn split(
         &self,
         context: &RunContext,
@@ -164,7 +168,7 @@ fn keep_only(read: &mut Read, kept: Vec<u32>) -> Result<UInt32Array> {
     });
     let (kept, are_kept) = (UInt32Array::from(kept), BooleanArray::from(are_kept));
     read.columns = arrow::compute::take_arrays(&read.columns, &kept, None).map_err(arrow_error)?;
-    for column in &mut read.failed_rows {
+    for column in read.failed_rows.iter_mut().chain(&mut read.failed_answers) {
         *column = arrow::compute::filter(column, &are_kept).map_err(arrow_error)?;
     }
     Ok(kept)

@@ -3,6 +3,7 @@
 mod file;
 mod incremental;
 mod inline;
+mod salesforce;
 mod settings;
 mod table;
 #[cfg(test)]
@@ -40,7 +41,7 @@ impl NodeType for Source {
     const NAME: &'static str = "source";
     const SUMMARY: &'static str = "Reads rows from a file, from the files of a glob, or from `rows` written in the \
         pipeline. It reads CSV, TSV, JSON and JSON Lines, gzipped too, and Parquet and xlsx, here or on S3, SFTP or \
-        FTP. It also reads a database's table or query. Each column's type is declared in `columns`, or is the \
+        FTP. It also reads a database's table or query, or a SOQL query in Salesforce. Each column's type is declared in `columns`, or is the \
         database's, or else is learned from all of its values.";
     const GROUP: Group = Group::Input;
 
@@ -87,6 +88,15 @@ impl Source {
                 context.problems.extend(file::misplaced(&self.file, None));
                 let typing = db::Typing { declared: self.declared(context), limits: *context.limits };
                 self.table.bind(connection, typing, self.settings.incremental.as_ref(), context)
+            }
+            Connection::Salesforce(org) => {
+                let for_tables = self.table.given().filter(|key| *key != "query");
+                context.refuse_idle(
+                    self.settings.given_for_files().chain(for_tables),
+                    "files or tables, and this connection is Salesforce",
+                );
+                context.problems.extend(file::misplaced(&self.file, None));
+                salesforce::bind((name, org), self.table.query.as_deref(), self.declared(context), context)
             }
             Connection::Files(server) => self.bind_files(Some(server), context),
             Connection::Http(_) | Connection::Smtp(_) => {
@@ -219,6 +229,11 @@ impl Reading for BoundSource {
 
     fn read(&self, context: &RunContext, slice: &Slice) -> Result<Read> {
         let rows = self.typing.read(&self.table, &FileSlice::decode(&slice.content)?, &*context.folder)?;
-        Ok(Read { columns: rows.columns, failures: rows.failures, failed_rows: rows.failed_rows })
+        Ok(Read {
+            columns: rows.columns,
+            failures: rows.failures,
+            failed_rows: rows.failed_rows,
+            failed_answers: Vec::new(),
+        })
     }
 }

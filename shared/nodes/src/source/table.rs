@@ -19,8 +19,9 @@ pub struct TableSettings {
     #[schemars(extend("x-text" = "template"))]
     table: Option<String>,
     /// One SQL statement that reads, in place of `table`. Each reference, such as `{{param.day}}`, is bound as a value.
+    /// For Salesforce it is SOQL.
     #[schemars(extend("x-text" = "template"))]
-    query: Option<String>,
+    pub query: Option<String>,
 }
 
 enum Origin {
@@ -124,6 +125,11 @@ impl Reading for TableSource {
     fn read(&self, _: &RunContext, slice: &Slice) -> Result<Read> {
         let rows = Rows::decode(&slice.content)?;
         let (columns, failures) = self.columns.build(&rows)?;
-        Ok(Read { columns, failed_rows: self.columns.failed_rows(&rows, &failures), failures })
+        Ok(Read {
+            columns,
+            failed_rows: self.columns.failed_rows(&rows, &failures),
+            failures,
+            failed_answers: Vec::new(),
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rowcrew_contract::graph::known_as;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::links::{self, Carried, Passage};
 
@@ -53,6 +54,11 @@ impl<'a> Carrying<'a> {
         }
     }
 
+    pub fn outline(&self, id: NodeId) -> Option<String> {
+        let own = self.ports.iter().filter(|(port, _)| port.node == id);
+        own.map(|(port, slots)| format!("{:?} {slots:?}", port.port)).reduce(|one, other| one + &other)
+    }
+
     /// For those of a node's ports where links do not just go on.
     pub fn passages(&self, id: NodeId) -> Vec<(Port, Passage)> {
         let (program, node) = (self.family.program, &self.family.program.nodes[id]);
@@ -70,7 +76,7 @@ impl<'a> Carrying<'a> {
             (leaves_trail || (is_used && !is_plain)).then(|| {
                 let slots = slots(&own).map(|(slot, carried)| (*slot, carried.clone())).collect();
                 let key = links::port_slot(&node.name, node.port_name(port));
-                (port, Passage { node: node.name.clone(), port: key, slots, leaves_trail })
+                (port, Passage { node: known_as(&node.name).into(), port: key, slots, leaves_trail })
             })
         };
         ports.filter_map(passage).collect()

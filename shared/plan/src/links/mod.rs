@@ -31,6 +31,8 @@ struct OfNode {
     refused: Vec<(String, Error)>,
     passages: Vec<(Port, Passage)>,
     adopts: bool,
+    /// What its ports carry, with a passage or without.
+    outline: Option<String>,
 }
 
 /// One node's rows, as another reads them.
@@ -54,6 +56,7 @@ pub(crate) fn arrange(program: &mut Program, findings: &mut Findings) {
         (0..program.nodes.len()).map(|id| reading::resolve(&mut carrying, id, &binding.asks(id), findings)).collect();
     let has_links = program.keeps_rows || nodes.iter().any(|node| node.reader.is_some());
     for (id, node) in nodes.iter_mut().enumerate().filter(|(id, _)| has_links || binding.sets_by_row(*id)) {
+        node.outline = carrying.outline(id);
         (node.passages, node.adopts) = (carrying.passages(id), has_links && family.adopts(id));
     }
     program.links = Links(nodes);
@@ -105,8 +108,7 @@ impl Links {
 
     /// All of this plan that decides what the node's stages store.
     pub(crate) fn outline(&self, id: NodeId) -> Option<String> {
-        let passages = self.0.get(id)?.passages.iter().filter(|(_, passage)| !passage.slots.is_empty());
-        passages.map(|(port, passage)| format!("{port:?} {:?}", passage.slots)).reduce(|one, other| one + &other)
+        self.0.get(id)?.outline.clone()
     }
 }
 

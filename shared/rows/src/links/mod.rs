@@ -165,12 +165,18 @@ fn push_with(link: &mut Vec<u8>, slot: u32, write: impl FnOnce(&mut Vec<u8>)) {
 /// Bytes behind their length, which is written seven bits at a time.
 #[inline]
 fn push_piece(out: &mut Vec<u8>, piece: &[u8]) {
-    let mut length = piece.len();
+    push_joined(out, &[], piece);
+}
+
+#[inline]
+fn push_joined(out: &mut Vec<u8>, start: &[u8], piece: &[u8]) {
+    let mut length = start.len() + piece.len();
     while length >= 0x80 {
         out.push(length as u8 | 0x80);
         length >>= 7;
     }
     out.push(length as u8);
+    out.extend_from_slice(start);
     out.extend_from_slice(piece);
 }
 

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use arrow::array::{ArrayRef, BinaryBuilder};
+use arrow::array::{ArrayRef, BinaryArray};
+use arrow::buffer::OffsetBuffer;
 
 use super::cells::CellWriter;
 use super::{
-    AMBIGUOUS, BROKEN, BY_POSITION, CACHE_KEYS, Content, NO_ROW, TRAIL, entries, fill, find, merge, push, push_piece,
-    push_with, set, trail, variable_slot,
+    AMBIGUOUS, BROKEN, BY_POSITION, CACHE_KEYS, Content, NO_ROW, TRAIL, entries, fill, find, merge, push, push_joined,
+    push_piece, push_with, set, variable_slot,
 };
 use crate::{Chunk, Positions, Schema};
+
+const USUAL_ENTRY_BYTES: usize = 64;
 
 /// The planner's word on one port's links.
 #[derive(Debug, Clone, Default)]
@@ -52,47 +55,43 @@ impl Passage {
         if self.slots.is_empty() && !self.leaves_trail && !positions.has_links() {
             return positions.clone();
         }
-        let (own, node) = (
-            CellWriter::new(self.own_columns(rows).map(|at| (&rows.schema.columns[at], &rows.columns[at]))),
-            self.node.as_bytes(),
-        );
-        let mut links = BinaryBuilder::with_capacity(rows.len(), rows.len() * 32 * self.slots.len());
-        let (mut link, mut identity) = (Vec::new(), [&self.port.to_be_bytes(), path].concat());
-        let shared = identity.len();
-        for row in 0..rows.len() {
+        let own = CellWriter::new(self.own_columns(rows).map(|at| (&rows.schema.columns[at], &rows.columns[at])));
+        let port_and_path = [&self.port.to_be_bytes(), path].concat();
+        let goes_on = |slot: u32| slot >= CACHE_KEYS.start || (slot == TRAIL && !self.leaves_trail);
+        relinked(positions, USUAL_ENTRY_BYTES * self.slots.len(), |row, link| {
             let earlier = positions.link(row);
-            link.clear();
-            identity.truncate(shared);
-            identity.extend_from_slice(positions.get(row));
+            let identify = |content: &mut Vec<u8>| push_joined(content, &port_and_path, positions.get(row));
             for (slot, carried) in &self.slots {
-                match (carried, find(earlier, *slot)) {
-                    (Carried::Own(_), _) => push_with(&mut link, *slot, |content| {
+                match carried {
+                    Carried::Own(_) => push_with(link, *slot, |content| {
                         content.push(Content::ROW);
-                        push_piece(content, &identity);
+                        identify(content);
                         own.write(row, content);
                     }),
-                    (Carried::Variable, None) if find(earlier, BROKEN).is_none() => {}
-                    (_, None) => push(&mut link, *slot, &[&[Content::MISSING], node].concat()),
-                    (_, Some(AMBIGUOUS)) => push(&mut link, *slot, &[&[Content::AMBIGUOUS], node].concat()),
-                    (_, Some(found)) if find(earlier, BY_POSITION).is_none() => push(&mut link, *slot, found),
-                    (_, Some(found)) => push_with(&mut link, *slot, |content| {
-                        content.push(Content::BY_POSITION);
-                        push_piece(content, node);
-                        content.extend_from_slice(found);
-                    }),
+                    _ => self.hand_on(*slot, carried, earlier, link),
                 }
             }
             if self.leaves_trail {
-                push_with(&mut link, TRAIL, |content| trail::write_one(&identity, content));
+                push_with(link, TRAIL, identify);
             }
-            let goes_on = |slot: u32| slot >= CACHE_KEYS.start || (slot == TRAIL && !self.leaves_trail);
-            for (slot, content) in entries(earlier).filter(|(slot, _)| goes_on(*slot)) {
-                push(&mut link, slot, content);
-            }
-            links.append_value(&link);
+            entries(earlier).filter(|(slot, _)| goes_on(*slot)).for_each(|(slot, content)| push(link, slot, content));
+        })
+    }
+
+    #[inline]
+    fn hand_on(&self, slot: u32, carried: &Carried, earlier: &[u8], link: &mut Vec<u8>) {
+        let node = self.node.as_bytes();
+        match find(earlier, slot) {
+            None if *carried == Carried::Variable && find(earlier, BROKEN).is_none() => {}
+            None => push(link, slot, &[&[Content::MISSING], node].concat()),
+            Some(AMBIGUOUS) => push(link, slot, &[&[Content::AMBIGUOUS], node].concat()),
+            Some(found) if find(earlier, BY_POSITION).is_none() => push(link, slot, found),
+            Some(found) => push_with(link, slot, |content| {
+                content.push(Content::BY_POSITION);
+                push_piece(content, node);
+                content.extend_from_slice(found);
+            }),
         }
-        let links = links.finish();
-        Positions { paths: positions.paths.clone(), links: (!links.value_data().is_empty()).then_some(links) }
     }
 
     fn own_columns(&self, rows: &Chunk) -> impl Iterator<Item = usize> {
@@ -146,16 +145,9 @@ pub fn of_unseen_rows(first: &Positions) -> Positions {
 
 /// For rows that came into an iteration by another way than its item: they come from that too.
 pub fn adopted(positions: &Positions, item: &Positions) -> Positions {
-    let (mut inherited, mut link) = (Vec::new(), Vec::new());
-    let whole = of_all(item, 0..item.len());
+    let (mut inherited, whole) = (Vec::new(), of_all(item, 0..item.len()));
     entries(&whole).filter(|(slot, _)| *slot <= TRAIL).for_each(|(slot, content)| push(&mut inherited, slot, content));
-    let mut links = BinaryBuilder::with_capacity(positions.len(), positions.len() * inherited.len());
-    for row in 0..positions.len() {
-        link.clear();
-        fill(positions.link(row), &inherited, &mut link);
-        links.append_value(&link);
-    }
-    Positions { paths: positions.paths.clone(), links: Some(links.finish()) }
+    relinked(positions, inherited.len(), |row, link| fill(positions.link(row), &inherited, link))
 }
 
 /// The position of the row of nulls that stands in for an empty input. All that it is linked to is null too.
@@ -169,10 +161,9 @@ pub fn with_variables(positions: &Positions, node: &str, variables: &Schema, val
     let mut writers: Vec<_> =
         variables.map(|variable| (variable_slot(node, &variable.0.name), CellWriter::new([variable]))).collect();
     writers.sort_by_key(|(slot, _)| *slot);
-    let (mut links, mut own, mut link) = (BinaryBuilder::new(), Vec::new(), Vec::new());
-    for row in 0..positions.len() {
+    let mut own = Vec::new();
+    relinked(positions, USUAL_ENTRY_BYTES * writers.len(), |row, link| {
         own.clear();
-        link.clear();
         for (slot, writer) in &writers {
             push_with(&mut own, *slot, |content| {
                 content.push(Content::ROW);
@@ -180,8 +171,18 @@ pub fn with_variables(positions: &Positions, node: &str, variables: &Schema, val
                 writer.write(row, content);
             });
         }
-        fill(&own, positions.link(row), &mut link);
-        links.append_value(&link);
-    }
-    Positions { paths: positions.paths.clone(), links: Some(links.finish()) }
+        fill(&own, positions.link(row), link);
+    })
+}
+
+/// `write` appends each row's link, of about `bytes`, to those before it.
+fn relinked(positions: &Positions, bytes: usize, mut write: impl FnMut(usize, &mut Vec<u8>)) -> Positions {
+    let mut all = Vec::with_capacity(bytes * positions.len());
+    let ends = OffsetBuffer::from_lengths((0..positions.len()).map(|row| {
+        let start = all.len();
+        write(row, &mut all);
+        all.len() - start
+    }));
+    let links = (!all.is_empty()).then(|| BinaryArray::new(ends, all.into(), None));
+    Positions { paths: positions.paths.clone(), links }
 }

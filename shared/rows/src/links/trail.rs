@@ -23,10 +23,6 @@ pub fn alone(positions: &Positions) -> Positions {
     set(&positions.clone().without_links(), TRAIL, trails)
 }
 
-pub(super) fn write_one(name: &[u8], content: &mut Vec<u8>) {
-    push_piece(content, name);
-}
-
 pub(super) fn unite(one: &[u8], other: &[u8], content: &mut Vec<u8>) {
     names(one).merge(names(other)).dedup().take(MOST_PARENTS + 1).for_each(|name| push_piece(content, name));
 }

@@ -69,13 +69,13 @@ impl Body {
         let pieces = match &settings.body {
             Some(body) => found.check("body", json::bind(body, rows.as_ref(), sources, scope))?,
             None if !settings.send_row.unwrap_or(sends.row_by_default) => Vec::new(),
-            None if sends.batch_size() > 1 => rows.into_iter().collect(),
+            None if sends.is_array() => rows.into_iter().collect(),
             None => return Some(item),
         };
         if sends.batching.is_some_and(Batching::is_used) && !pieces.iter().any(|piece| matches!(piece, Piece::Rows(_)))
         {
             let setting = if settings.body.is_some() { "body" } else { "send_row" };
-            let cause = "`batch_size` or `item` is set, and the body has no `{{rows}}`";
+            let cause = "the rows go in batches or by `item`, and the body has no `{{rows}}`";
             found.refuse(setting, cause, "write `{{rows}}` where the rows belong, or remove this setting");
         }
         Some(pieces).filter(|pieces| !pieces.is_empty())

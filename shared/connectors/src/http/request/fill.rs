@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use reqwest::header::HeaderValue;
 use rowcrew_contract::Result;
 use rowcrew_contract::ids::Digest;
 use rowcrew_rows::{Chunk, Parameters};
@@ -53,8 +54,7 @@ impl Session {
             let positions = &filler.values.chunk().positions;
             let rows = [positions.get(filler.rows.start), positions.get(filler.rows.end - 1)];
             let hash = Digest::of_all([&site.bytes(), rows[0], rows[1]]);
-            let key = uuid::Builder::from_random_bytes(hash.bytes()).into_uuid();
-            headers.insert(name, header_value(name.as_str(), &key.to_string())?);
+            headers.insert(name, idempotency_key(hash)?);
         }
         let body = template.body.as_ref().map(|body| {
             let mut text = String::with_capacity(256);
@@ -88,4 +88,8 @@ impl Session {
         };
         Ok(Digest::of([template.shared, Digest::of(text), body].map(Digest::bytes).as_flattened()))
     }
+}
+
+pub(super) fn idempotency_key(hash: Digest) -> Result<HeaderValue> {
+    header_value("the idempotency key", &uuid::Builder::from_random_bytes(hash.bytes()).into_uuid().to_string())
 }

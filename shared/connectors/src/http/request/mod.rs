@@ -1,5 +1,6 @@
 //! A node's request: its templates are bound once, and then filled from each row.
 
+mod amend;
 mod body;
 mod fields;
 mod fill;
@@ -12,6 +13,7 @@ mod xml;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use amend::Change;
 use body::Body;
 use fields::Field;
 pub use fill::Prepared;
@@ -48,6 +50,8 @@ pub struct Sends<'a> {
 pub struct Batching<'a> {
     pub size: u64,
     pub item: Option<&'a Literal>,
+    /// The rows are an array even at a size of 1.
+    pub always: bool,
 }
 
 #[derive(Debug)]
@@ -82,11 +86,15 @@ impl Sends<'_> {
     pub fn batch_size(&self) -> u64 {
         self.batching.map_or(1, |batching| batching.size)
     }
+
+    fn is_array(&self) -> bool {
+        self.batching.is_some_and(|batching| batching.always || batching.size > 1)
+    }
 }
 
 impl Batching<'_> {
     fn is_used(self) -> bool {
-        self.size > 1 || self.item.is_some()
+        self.always || self.size > 1 || self.item.is_some()
     }
 }
 
@@ -150,6 +158,10 @@ impl RequestTemplate {
         };
         template.digest = template.describe(sends, scope);
         Some(template)
+    }
+
+    pub fn has_json_body(&self) -> bool {
+        matches!(self.body, Some(Body::Json(_)))
     }
 
     pub(super) fn secret_names(&self) -> impl Iterator<Item = &str> {

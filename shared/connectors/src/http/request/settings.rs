@@ -6,11 +6,11 @@ use rowcrew_pipeline::{Secret, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct RequestSettings {
     /// The name of an `http` connection.
     pub connection: String,
-    /// The HTTP method. The default is `GET`, and for a node that writes `POST`.
+    /// The HTTP method. The default is `GET`, and for a node that writes or sends batches `POST`.
     pub method: Option<String>,
     /// A template that is added to `base_url`, such as `score/${id}`. Each value is encoded, and stays in its
     /// segment. A path that is one reference and nothing else is taken as a URL or a relative path.

@@ -67,7 +67,7 @@ impl Target {
             connection.folder() + start.trim_start_matches('/')
         };
         if alone || anchored.matches('/').count() > 2 {
-            admit(&Url::parse(&anchored).map_err(not_a_url)?, connection)?;
+            admit(&Url::parse(&anchored).map_err(not_a_url)?, connection, "the request")?;
         }
         self.path.insert(0, Piece::Text(anchored));
         Ok(())
@@ -81,7 +81,7 @@ impl Target {
             Some(source) => resolve(&text, connection).map_err(|error| filler.blame(source, error))?,
             None => Url::parse(&text).map_err(not_a_url)?,
         };
-        let reach = admit(&url, connection)?;
+        let reach = admit(&url, connection, "the request")?;
         text.clear();
         for field in self.query.iter().filter(|field| reach == Reach::Own || !field.is_private()) {
             field.write(filler, true, &mut text)?;
@@ -93,12 +93,16 @@ impl Target {
             append_query(&mut url, &defaults);
         }
         append_query(&mut url, &text);
-        if url.as_str().len() > LONGEST_URL {
-            let cause = format!("the URL is longer than {LONGEST_URL} bytes");
-            return Err(Error::new(Code::InvalidValue, cause).mend("send long values in the body"));
-        }
-        Ok((url, reach))
+        check_length(&url).map(|()| (url, reach))
     }
+}
+
+pub fn check_length(url: &Url) -> Result<()> {
+    if url.as_str().len() <= LONGEST_URL {
+        return Ok(());
+    }
+    let cause = format!("the URL is longer than {LONGEST_URL} bytes");
+    Err(Error::new(Code::InvalidValue, cause).mend("send long values in the body"))
 }
 
 /// `pairs` are encoded already.
@@ -121,8 +125,9 @@ fn resolve(link: &str, connection: &Connection) -> Result<Url> {
     })
 }
 
-fn admit(url: &Url, connection: &Connection) -> Result<Reach> {
-    let reach = connection.origins.reach(url, "the request")?;
+/// `what` is the subject of the error.
+pub fn admit(url: &Url, connection: &Connection, what: &str) -> Result<Reach> {
+    let reach = connection.origins.reach(url, what)?;
     if has_login(url) {
         return Err(Error::new(Code::UnsafePathValue, "the request's URL holds a login")
             .mend("remove it, and log in with the connection's `auth`"));

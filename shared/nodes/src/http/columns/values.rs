@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array, UInt32Array};
 use indexmap::IndexMap;
-use rowcrew_connectors::http::decode;
 use rowcrew_contract::journal::{Answer, Reply};
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::{Chunk, RowFailure, Survey, arrow_error};
 
-use super::{AnswerColumns, Json};
+use super::{AnswerColumns, RecordColumns};
 use crate::http::records::{self, Record};
 use crate::http::{Calls, failures, rules};
 use crate::{CallEnd, Emitted, Output, Parents};
@@ -21,31 +21,38 @@ use crate::{CallEnd, Emitted, Output, Parents};
 struct Notes {
     failures: BTreeMap<usize, Error>,
     extra_records: bool,
+    stray_records: bool,
     path_missed: bool,
 }
 
 impl AnswerColumns {
-    /// For calls of one row each. The columns are the unsettled ones if there is a survey.
-    pub fn finish(
+    /// The columns are the unsettled ones if there is a survey.
+    pub fn finish<'a>(
         &self,
         calls: &Calls,
         input: &Chunk,
-        ends: &[CallEnd],
+        ends: &'a [CallEnd],
         limits: &Limits,
     ) -> Result<(Output, Option<Survey>)> {
         let mut notes = Notes::default();
         notes.failures.extend(failures(ends).into_iter().map(|failure| (failure.row, failure.error)));
-        let body = |end| {
-            let answer = answer(end).filter(|answer| end.error.is_none() && !calls.rules.is_empty(answer))?;
-            notes.check(end.rows.start, decode(answer))
+        let pages = |end: &'a CallEnd| match end.reply.is_some() && end.error.is_none() {
+            true => notes.check(&end.rows, calls.bodies(end)).unwrap_or_default(),
+            false => Vec::new(),
         };
-        let bodies: Vec<Option<Cow<str>>> = ends.iter().map(body).collect();
+        let bodies: Vec<Vec<Cow<str>>> = ends.iter().map(pages).collect();
         let (answers, rows, survey) = match &self.json {
-            None => (vec![texts(bodies.iter().map(Option::as_deref))?], None, None),
+            None => {
+                let each = ends.iter().zip(&bodies).flat_map(|(end, pages)| end.rows.clone().map(|_| pages.first()));
+                (vec![texts(each)?], None, None)
+            }
             Some(json) => {
-                let mut records = json.records(&bodies, limits, &mut notes);
-                let (answers, survey) = json.columns(&mut records, &mut notes)?;
-                let rows = json.expand.then(|| records.iter().map(|record| record.row as u32).collect::<UInt32Array>());
+                let mut records = Vec::with_capacity(input.len());
+                for (end, pages) in ends.iter().zip(&bodies) {
+                    records.extend(self.records(json, input, &end.rows, pages, limits, &mut notes));
+                }
+                let (answers, survey) = json.columns(&mut records, calls.profile.batch as usize, &mut notes)?;
+                let rows = self.expand.then(|| records.iter().map(|record| record.row as u32).collect::<UInt32Array>());
                 (answers, rows, survey)
             }
         };
@@ -66,41 +73,51 @@ impl AnswerColumns {
         let (Some(json), Some(waiting)) = (&self.json, waiting) else {
             return Err(Error::internal("rows that waited for a survey have no records"));
         };
-        let record =
-            |(row, text): (usize, Option<_>)| Ok(Record { row, value: records::parse(text.unwrap_or(""), limits)? });
-        let records: Vec<Record> = waiting.iter().enumerate().map(record).collect::<Result<_>>()?;
-        // Each value fits alone. Only a decimal can fail here: by its 38 digits, at the scale of all its column.
-        let mut too_wide = None;
-        let answers = json.fields.build(&json.readers, &records, |_, error| {
-            too_wide.get_or_insert(error);
-        })?;
-        too_wide.map_or_else(
-            || Ok([&rows.columns[..self.inputs], &answers, &rows.columns[self.inputs + 1..]].concat()),
-            Err,
-        )
+        let answers = json.fields.settle(&json.readers, waiting, limits)?;
+        Ok([&rows.columns[..self.inputs], &answers, &rows.columns[self.inputs + 1..]].concat())
     }
 
+    /// Of a walk through pages, they are the first page's, or else those of the one that failed.
     fn status_and_headers(&self, ends: &[CallEnd]) -> Result<Vec<ArrayRef>> {
-        let status = |end: &CallEnd| match end.reply.as_ref()? {
-            Reply::Answered(Answer { status, .. }) | Reply::Unusable { status, .. } => Some(i64::from(*status)),
-            Reply::NotSent(_) | Reply::Lost(_) => None,
+        let replies = || {
+            ends.iter().flat_map(|end| {
+                let shown =
+                    end.reply.as_ref().map(|last| end.pages.first().filter(|_| end.error.is_none()).unwrap_or(last));
+                std::iter::repeat_n(shown, end.rows.len())
+            })
         };
-        let statuses = self.with_status.then(|| Ok(Arc::new(ends.iter().map(status).collect::<Int64Array>()) as _));
-        let headers = self.headers.iter().map(|name| texts(ends.iter().map(|end| rules::header(answer(end)?, name))));
+        let statuses =
+            self.with_status.then(|| Ok(Arc::new(replies().map(|reply| status(reply?)).collect::<Int64Array>()) as _));
+        let headers =
+            self.headers.iter().map(|name| texts(replies().map(|reply| rules::header(answer(reply?)?, name))));
         statuses.into_iter().chain(headers).collect()
     }
-}
 
-impl Json {
-    /// At least one for each row.
-    fn records<'a>(&self, bodies: &'a [Option<Cow<str>>], limits: &Limits, notes: &mut Notes) -> Vec<Record<'a>> {
-        let mut records = Vec::with_capacity(bodies.len());
-        for (row, body) in bodies.iter().enumerate() {
-            let whole = body.as_deref().and_then(|body| notes.check(row, records::parse(body, limits))?);
-            let found = whole.and_then(|whole| self.path.find(whole));
+    /// At least one for each of a call's rows.
+    fn records<'a>(
+        &self,
+        json: &RecordColumns,
+        input: &Chunk,
+        rows: &Range<usize>,
+        pages: &'a [Cow<str>],
+        limits: &Limits,
+        notes: &mut Notes,
+    ) -> Vec<Record<'a>> {
+        let dealt = (!pages.is_empty()).then(|| {
+            let (found, is_missed) = records::of_pages(pages, &json.path, limits)?;
             // Where columns are learned, a wrong path shows by itself.
-            notes.path_missed |= whole.is_some() && found.is_none() && self.fields.declared_names().is_some();
-            let mut values = found.map(records::split).unwrap_or_default();
+            notes.path_missed |= is_missed && json.fields.declared_names().is_some();
+            self.lineup.deal(input, rows.clone(), found)
+        });
+        let dealt = dealt.and_then(|dealt| notes.check(rows, dealt));
+        notes.stray_records |= dealt.as_ref().is_some_and(|dealt| dealt.has_strays);
+        let (mut dealt, mut records) = (dealt.into_iter().flat_map(|dealt| dealt.rows), Vec::with_capacity(rows.len()));
+        for row in rows.clone() {
+            let mut values = dealt.next().unwrap_or_default();
+            // An API may answer each of the rows that share a key.
+            if rows.len() > 1 && !self.expand {
+                values.dedup_by_key(|value| value.map(|value| value.get()));
+            }
             if !self.expand || values.is_empty() {
                 notes.extra_records |= values.len() > 1;
                 values.resize(1, None);
@@ -109,13 +126,20 @@ impl Json {
         }
         records
     }
+}
 
+impl RecordColumns {
     /// The answer's columns, or the records and their survey. A row with a misfit is left with one empty record.
-    fn columns(&self, records: &mut Vec<Record>, notes: &mut Notes) -> Result<(Vec<ArrayRef>, Option<Survey>)> {
+    fn columns(
+        &self,
+        records: &mut Vec<Record>,
+        batch: usize,
+        notes: &mut Notes,
+    ) -> Result<(Vec<ArrayRef>, Option<Survey>)> {
         if self.fields.need_survey() {
             notes.fail_rows(self.fields.misfits(records)?, records);
             let waiting = texts(records.iter().map(|record| record.value.map(records::compact)))?;
-            return Ok((vec![waiting], Some(self.fields.survey(records)?)));
+            return Ok((vec![waiting], Some(self.fields.survey_batches(records, batch)?)));
         }
         let (columns, misfits) = self.fields.build_declared(records)?;
         if misfits.is_empty() {
@@ -127,8 +151,8 @@ impl Json {
 }
 
 impl Notes {
-    fn check<T>(&mut self, row: usize, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.failures.insert(row, error)).ok()
+    fn check<T>(&mut self, rows: &Range<usize>, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.failures.extend(rows.clone().map(|row| (row, error.clone())))).ok()
     }
 
     fn fail_rows(&mut self, misfits: IndexMap<usize, Error>, records: &mut Vec<Record>) {
@@ -148,16 +172,27 @@ impl Notes {
             Error::new(Code::NoRecords, "an answer had nothing at `records_path`, so its row's columns are null")
                 .mend("check `records_path` if that is not meant")
         });
-        extra.into_iter().chain(missed).collect()
+        let strays = self.stray_records.then(|| {
+            Error::new(Code::ExtraRecords, "an answer had records that match none of its rows, and they were left out")
+                .mend("check `match` if that is not meant")
+        });
+        extra.into_iter().chain(missed).chain(strays).collect()
     }
 }
 
-fn answer(end: &CallEnd) -> Option<&Answer> {
-    if let Some(Reply::Answered(answer)) = &end.reply { Some(answer) } else { None }
+pub fn status(reply: &Reply) -> Option<i64> {
+    match reply {
+        Reply::Answered(Answer { status, .. }) | Reply::Unusable { status, .. } => Some(i64::from(*status)),
+        Reply::NotSent(_) | Reply::Lost(_) => None,
+    }
+}
+
+pub fn answer(reply: &Reply) -> Option<&Answer> {
+    if let Reply::Answered(answer) = reply { Some(answer) } else { None }
 }
 
 /// Arrow's builder panics on more text than a column can hold.
-fn texts<T: AsRef<str>>(values: impl Iterator<Item = Option<T>>) -> Result<ArrayRef> {
+pub fn texts<T: AsRef<str>>(values: impl Iterator<Item = Option<T>>) -> Result<ArrayRef> {
     let mut builder = arrow::array::StringBuilder::new();
     for value in values {
         let bytes = builder.values_slice().len() + value.as_ref().map_or(0, |text| text.as_ref().len());

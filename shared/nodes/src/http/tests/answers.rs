@@ -107,7 +107,7 @@ async fn the_schema_follows_what_is_known() {
     let (rig, input) = (Rig::new(&server.url, ""), ids(1));
     let reply = rig.run("path: 0", &input).await.replies.pop();
     let finish = |reply| {
-        let ends = [CallEnd { rows: 0..1, reply, error: None }];
+        let ends = [CallEnd::new(0..1, reply, None)];
         rig.calling("", &input.schema).finish(&rig.context, &input, &ends).unwrap()
     };
     let (survey, (skipped, nothing)) = (finish(reply).1.unwrap(), finish(None));

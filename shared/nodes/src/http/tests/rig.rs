@@ -186,7 +186,7 @@ impl Rig {
             let request = match requests.request(rows.clone()) {
                 Ok(request) => request,
                 Err(error) => {
-                    ends.push(CallEnd { rows, reply: None, error: Some(error) });
+                    ends.push(CallEnd::new(rows, None, Some(error)));
                     continue;
                 }
             };
@@ -199,7 +199,7 @@ impl Rig {
             ran.digests.push(request.digest());
             ran.replies.push(reply.clone());
             ran.verdicts.push(verdict);
-            ends.push(CallEnd { rows, reply: Some(reply), error });
+            ends.push(CallEnd::new(rows, Some(reply), error));
         }
         ends
     }

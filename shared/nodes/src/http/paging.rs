@@ -1,0 +1,331 @@
+//! Pagination: what asks for a page, and what in its answer leads to the next.
+
+use rowcrew_connectors::http::{Change, Prepared, RequestTemplate, Session, decode};
+use rowcrew_contract::error::excerpt;
+use rowcrew_contract::journal::Answer;
+use rowcrew_contract::{Code, Error, Limits, Result};
+use rowcrew_rows::json::{self, JsonPath, Kind, RawValue};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{records, rules};
+use crate::{BindContext, Bookmark};
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+pub struct Pagination {
+    /// How the API pages. `page` and `offset` end at the first page with no records; the others when the answer leads
+    /// no further.
+    #[serde(rename = "type")]
+    pub kind: PageKind,
+    /// For `page`: the parameter that holds the page's number. The default is `page`.
+    pub page_param: Option<String>,
+    /// For `page`: the first page's number, 1 by default. For `offset`: the first offset, 0 by default.
+    pub start: Option<u64>,
+    /// For `offset`: the parameter that holds it. It advances by the records received. The default is `offset`.
+    pub offset_param: Option<String>,
+    /// The parameter that holds `limit`. The default is `limit`.
+    pub limit_param: Option<String>,
+    /// For `page`, `offset` and `cursor`: how many records to ask for a page.
+    pub limit: Option<u64>,
+    /// For `cursor`: where the answer has the next page's. `[-1]` is a list's last element, as in `data[-1].id`.
+    pub cursor_path: Option<String>,
+    /// For `cursor`: the parameter that holds it, from the second page on. The default is `cursor`.
+    pub cursor_param: Option<String>,
+    /// For `cursor` and `next_url`: where the answer says `false` on the last page.
+    pub has_more_path: Option<String>,
+    /// For `next_url`: where the answer has the next page's URL.
+    pub url_path: Option<String>,
+    /// Where the parameters go: in the `query`, which is the default, or in the JSON `body`. There each is a path,
+    /// such as `variables.after`.
+    #[serde(rename = "in")]
+    pub place: Option<ParamPlace>,
+    /// It is an error to need more pages than this.
+    pub max_pages: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PageKind {
+    Page,
+    Offset,
+    Cursor,
+    #[default]
+    NextUrl,
+    LinkHeader,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ParamPlace {
+    Query,
+    Body,
+}
+
+pub struct Paging {
+    way: Way,
+    limit: Option<(Param, u64)>,
+    has_more: Option<Pointer>,
+    max_pages: Option<u64>,
+    records: JsonPath,
+    /// Some status means no records, so a page of one record that is no list can be the last.
+    may_end_by_status: bool,
+    limits: Limits,
+}
+
+enum Way {
+    Page(Param, u64),
+    Offset(Param, u64),
+    Cursor(Param, Pointer),
+    NextUrl(Pointer),
+    LinkHeader,
+}
+
+enum Param {
+    Query(String),
+    Body(JsonPath),
+}
+
+/// Paths, between each two of which a list's last element is taken.
+struct Pointer(Vec<JsonPath>);
+
+impl Pagination {
+    fn check(&self, template: &RequestTemplate) -> Result<()> {
+        use PageKind::*;
+        let with_params = &[Page, Offset, Cursor][..];
+        let settings = [
+            ("page_param", self.page_param.is_some(), &[Page][..]),
+            ("start", self.start.is_some(), &[Page, Offset]),
+            ("offset_param", self.offset_param.is_some(), &[Offset]),
+            ("limit_param", self.limit_param.is_some(), with_params),
+            ("limit", self.limit.is_some(), with_params),
+            ("cursor_path", self.cursor_path.is_some(), &[Cursor]),
+            ("cursor_param", self.cursor_param.is_some(), &[Cursor]),
+            ("has_more_path", self.has_more_path.is_some(), &[Cursor, NextUrl]),
+            ("url_path", self.url_path.is_some(), &[NextUrl]),
+            ("in", self.place.is_some(), with_params),
+        ];
+        let refuse =
+            |key: &str, cause: &str, mend: &str| Err(Error::new(Code::InvalidSetting, cause).mend(mend).under(key));
+        match settings.iter().find(|(_, is_set, kinds)| *is_set && !kinds.contains(&self.kind)) {
+            Some((key, ..)) => {
+                refuse(key, &format!("this type of pagination has no `{key}`"), "remove it, or change `type`")
+            }
+            None if self.limit == Some(0) => refuse("limit", "`limit` is 0", "set 1 or more"),
+            None if self.max_pages == Some(0) => refuse("max_pages", "`max_pages` is 0", "set 1 or more"),
+            None if self.limit_param.is_some() && self.limit.is_none() => {
+                refuse("limit_param", "there is no `limit` to send", "add `limit: 100` or the like")
+            }
+            None if self.place == Some(ParamPlace::Body) && !template.has_json_body() => {
+                refuse("in", "the request has no JSON body", "add a `body`, or remove `in`")
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn param(&self, key: &str, name: &Option<String>, usual: &str) -> Result<Param> {
+        let blank = || Error::new(Code::InvalidSetting, format!("`{key}` is blank")).mend("name the parameter");
+        let param = match (name.as_deref().unwrap_or(usual).trim(), self.place) {
+            ("", _) => Err(blank()),
+            (path, Some(ParamPlace::Body)) => JsonPath::parse(path).map(Param::Body),
+            (name, _) => Ok(Param::Query(name.into())),
+        };
+        param.map_err(|error| error.under(key))
+    }
+
+    fn way(&self) -> Result<Way> {
+        let needed = |key: &str, path: &Option<String>| {
+            let missing = || Error::new(Code::MissingSetting, format!("this type of pagination needs `{key}`"));
+            Pointer::parse(key, path)?.ok_or_else(|| missing().mend("say where the answer has it, as in `meta.next`"))
+        };
+        Ok(match self.kind {
+            PageKind::Page => Way::Page(self.param("page_param", &self.page_param, "page")?, self.start.unwrap_or(1)),
+            PageKind::Offset => {
+                Way::Offset(self.param("offset_param", &self.offset_param, "offset")?, self.start.unwrap_or(0))
+            }
+            PageKind::Cursor => Way::Cursor(
+                self.param("cursor_param", &self.cursor_param, "cursor")?,
+                needed("cursor_path", &self.cursor_path)?,
+            ),
+            PageKind::NextUrl => Way::NextUrl(needed("url_path", &self.url_path)?),
+            PageKind::LinkHeader => Way::LinkHeader,
+        })
+    }
+}
+
+impl Paging {
+    pub(super) fn bind(
+        settings: &Pagination,
+        records: &JsonPath,
+        calls: &super::Calls,
+        context: &mut BindContext,
+    ) -> Option<Self> {
+        let limit =
+            settings.limit.map(|limit| Ok((settings.param("limit_param", &settings.limit_param, "limit")?, limit)));
+        let checked = context.check("pagination", settings.check(&calls.template));
+        let way = context.check("pagination", settings.way());
+        let limit = context.check("pagination", limit.transpose());
+        let has_more = context.check("pagination", Pointer::parse("has_more_path", &settings.has_more_path));
+        checked?;
+        Some(Self {
+            way: way?,
+            limit: limit?,
+            has_more: has_more?,
+            max_pages: settings.max_pages,
+            records: records.clone(),
+            may_end_by_status: calls.rules.has_empty_statuses(),
+            limits: *context.limits,
+        })
+    }
+
+    /// Makes the request ask for the bookmark's page.
+    pub fn open(&self, bookmark: &Bookmark, session: &Session, request: &mut Prepared) -> Result<()> {
+        if let Some(most) = self.max_pages.filter(|most| bookmark.page >= *most) {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format!("the request has more pages than its `max_pages` of {most}"),
+            )
+            .mend("raise `pagination.max_pages`, then resume"));
+        }
+        if bookmark.page >= self.limits.pages {
+            return Err(self.limits.too_many_pages());
+        }
+        if let Some((param, limit)) = &self.limit {
+            param.set(&limit.to_string(), session, request)?;
+        }
+        match (&self.way, bookmark.page) {
+            (Way::Page(param, start) | Way::Offset(param, start), 0) => param.set(&start.to_string(), session, request),
+            (_, 0) => Ok(()),
+            (Way::Page(param, _) | Way::Offset(param, _) | Way::Cursor(param, _), _) => {
+                param.set(&bookmark.token, session, request)
+            }
+            (Way::NextUrl(_) | Way::LinkHeader, _) => session.amend(request, Change::Link(&bookmark.token)),
+        }
+    }
+
+    pub fn next(
+        &self,
+        bookmark: &Bookmark,
+        session: &Session,
+        request: &Prepared,
+        answer: &Answer,
+    ) -> Result<Option<Bookmark>> {
+        let text = decode(answer)?;
+        let body = records::parse(&text, &self.limits)?;
+        let found = body.and_then(|body| self.records.find(body)).filter(|found| json::kind(found) != Kind::Null);
+        let count = found.map_or(0, |found| records::split(found).len() as u64);
+        let has_more = self.has_more.as_ref().and_then(|pointer| pointer.find(body?));
+        if has_more.is_some_and(|flag| matches!(flag.get(), "false" | "\"false\"" | "0")) {
+            return Ok(None);
+        }
+        let token = match &self.way {
+            Way::Page(..) | Way::Offset(..) if count == 0 => None,
+            Way::Page(..) | Way::Offset(..)
+                if found.map(json::kind) != Some(Kind::Array) && !self.may_end_by_status =>
+            {
+                return Err(Error::new(
+                    Code::InvalidAnswer,
+                    "the page's records are not a list, so no page would be empty",
+                )
+                .mend("set `records_path` to the list of records"));
+            }
+            Way::Page(_, start) => Some(start.saturating_add(bookmark.page + 1).to_string()),
+            Way::Offset(_, start) => Some(bookmark.token.parse().unwrap_or(*start).saturating_add(count).to_string()),
+            Way::Cursor(_, pointer) => body.and_then(|body| pointer.lead(body)).map(records::compact),
+            Way::NextUrl(pointer) => {
+                let link = body
+                    .and_then(|body| pointer.lead(body))
+                    .map(|link| json::string(link).ok_or_else(|| no_link(link)));
+                link.map(|link| session.link(request, &link?)).transpose()?
+            }
+            Way::LinkHeader => {
+                let links = rules::header(answer, "link").unwrap_or_default();
+                next_link(&links).map(|link| session.link(request, link)).transpose()?
+            }
+        };
+        match token.map(|token| bookmark.turned(token)) {
+            Some(None) if count > 0 => {
+                let cause = "the answer has records, and leads to a page that has been read";
+                Err(Error::new(Code::PaginationCycle, cause)
+                    .mend("check that the API knows the parameter and the path in `pagination`"))
+            }
+            next => Ok(next.flatten()),
+        }
+    }
+}
+
+impl Param {
+    /// `value` is JSON.
+    fn set(&self, value: &str, session: &Session, request: &mut Prepared) -> Result<()> {
+        match self {
+            Self::Body(path) => session.amend(request, Change::BodyField(path, value)),
+            Self::Query(name) => {
+                let text = serde_json::from_str::<String>(value);
+                session.amend(request, Change::Query(name, text.as_deref().unwrap_or(value)))
+            }
+        }
+    }
+}
+
+impl Pointer {
+    fn parse(key: &str, text: &Option<String>) -> Result<Option<Self>> {
+        let paths = |text: &String| {
+            text.split("[-1]").map(|part| JsonPath::parse(part.trim_start_matches('.'))).collect::<Result<_>>()
+        };
+        text.as_ref().map(|text| paths(text).map(Self)).transpose().map_err(|error| error.under(key))
+    }
+
+    fn find<'a>(&self, body: &'a RawValue) -> Option<&'a RawValue> {
+        let (first, rest) = self.0.split_first()?;
+        rest.iter().try_fold(first.find(body)?, |list, path| path.find(json::elements(list)?.last()?))
+    }
+
+    /// The value, if it can lead to a page.
+    fn lead<'a>(&self, body: &'a RawValue) -> Option<&'a RawValue> {
+        self.find(body).filter(|value| !matches!(value.get(), "null" | "false" | "\"\"" | "[]" | "{}"))
+    }
+}
+
+fn no_link(value: &RawValue) -> Error {
+    Error::new(Code::InvalidAnswer, format!("the link to the next page, {}, is not text", excerpt(value.get())))
+        .mend("check `pagination.url_path`")
+}
+
+/// Of a `Link` header: `<url>; rel="prev", <url>; rel="next"`.
+fn next_link(mut header: &str) -> Option<&str> {
+    loop {
+        let (url, rest) = header.split_once('<')?.1.split_once('>')?;
+        let mut is_quoted = false;
+        let mut ends = |character: char, end: char| {
+            is_quoted ^= character == '"';
+            character == end && !is_quoted
+        };
+        let (parameters, after) = rest.split_once(|character| ends(character, ',')).unwrap_or((rest, ""));
+        let named =
+            parameters.split(|character| ends(character, ';')).filter_map(|parameter| parameter.split_once('='));
+        let mut relations = named
+            .filter(|(name, _)| name.trim().eq_ignore_ascii_case("rel"))
+            .flat_map(|(_, value)| value.trim().trim_matches(['"', '\'']).split_whitespace());
+        if relations.any(|relation| relation.eq_ignore_ascii_case("next")) {
+            return Some(url.trim()).filter(|url| !url.is_empty());
+        }
+        header = after;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_link_is_found_among_others() {
+        for (header, wanted) in [
+            (r#"<a?x=1,2>; rel="prev", <b;c>; rel="next", <d>; rel=last"#, Some("b;c")),
+            (r#"<a>; title="x, <y>; rel=next"; rel=prev,<b>;REL="last Next""#, Some("b")),
+            (r#"<a>; rel="next-archive""#, None),
+            ("<>; rel=next", None),
+            ("junk", None),
+        ] {
+            assert_eq!(next_link(header), wanted, "{header}");
+        }
+    }
+}

@@ -8,7 +8,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from statistics import median
 
@@ -36,8 +36,7 @@ def pipeline(*, is_linked: bool) -> str:
         },
         "out": {"type": "load", "path": "out.csv"},
     }
-    names = list(steps)
-    for earlier, name in zip(names, names[1:], strict=False):
+    for earlier, name in pairwise(steps):
         steps[name]["from"] = earlier
     return json.dumps({"nodes": steps})
 

@@ -67,6 +67,8 @@ pub enum Op {
     JsonList,
     /// A value written as JSON.
     JsonText,
+    /// Text cut at a separator, as a JSON list.
+    Split,
     /// Its operands are the values of these fields.
     JsonObject(Vec<String>),
     ParseJson {

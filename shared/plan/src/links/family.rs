@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rowcrew_nodes::{Node, Placing};
+
 use crate::{NodeId, Port, PortRef, Program};
 
 pub(super) struct Family<'a> {
@@ -54,7 +56,10 @@ impl<'a> Family<'a> {
     }
 
     pub fn may_break_links(&self, id: NodeId) -> bool {
-        self.program.nodes[id].worker().is_some_and(|node| node.may_break_links()) || self.adopts_several(id)
+        let node = &self.program.nodes[id];
+        // A cached result tells its rows' parents only by their positions.
+        let forgets = |target: &dyn Node| node.cache().is_some() && target.placing() == Placing::Renumbered;
+        node.worker().is_some_and(|worker| worker.may_break_links() || forgets(worker)) || self.adopts_several(id)
     }
 
     fn adopts_several(&self, id: NodeId) -> bool {

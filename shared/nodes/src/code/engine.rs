@@ -103,7 +103,9 @@ impl<'js> Engine<'js> {
             })
         });
         let ran = ran.map_err(|trouble| self.error(trouble));
-        (self.handed.items.clear(), self.handed.rows.clear(), self.rejections.borrow_mut().clear());
+        self.handed.items.clear();
+        self.handed.rows.clear();
+        self.rejections.borrow_mut().clear();
         ran.and(self.forget.call(()).map_err(|error| self.error(error.into())))
     }
 

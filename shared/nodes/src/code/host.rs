@@ -6,6 +6,7 @@ use std::rc::{Rc, Weak};
 use rowcrew_contract::Error;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::run::Level;
+use rowcrew_expr::{GIVEN_PARAM, read_params};
 use rowcrew_rows::{Column, Frame, FrameKind};
 use rquickjs::{Atom, Ctx, Exception, Function, Object, Result, Value};
 
@@ -137,19 +138,18 @@ impl<'js> Host<'js> {
                 }
                 loops.into_value()
             }
-            _ => {
-                let params =
-                    parameters.params.iter().map(|(name, param)| (Column::new(name, param.ty), param.value.clone()));
-                self.row_of(&Table::new(&self.ctx, params)?, 0)?.into_value()
-            }
+            _ => self.row_of(&Table::new(&self.ctx, read_params(parameters))?, 0)?.into_value(),
         })
     }
 
     /// An inner frame, which comes first, hides an outer one. A binding that sets a setting has a name of `@`.
     fn frames(&self, frames: Vec<&Frame>) -> Result<Object<'js>> {
         let values = frames.into_iter().rev().flat_map(|frame| {
-            let is_named =
-                |(column, _): &(Column, _)| frame.kind != FrameKind::Bindings || !column.name.starts_with('@');
+            let is_named = |(column, _): &(Column, _)| match frame.kind {
+                FrameKind::Bindings => !column.name.starts_with('@'),
+                FrameKind::Variables => !column.name.starts_with(GIVEN_PARAM),
+                _ => true,
+            };
             frame.schema.columns.iter().cloned().zip(frame.values.iter().cloned()).filter(is_named)
         });
         self.row_of(&Table::new(&self.ctx, values)?, 0)

@@ -18,6 +18,7 @@ mod waiting;
 use std::sync::{Arc, OnceLock};
 
 use rowcrew_contract::Result;
+use rowcrew_expr::read_params;
 use rowcrew_rows::{FrameKind, Parameters, Use};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -113,8 +114,9 @@ impl Code {
 
     fn note_uses(&self, parameters: &Parameters) {
         let mentions = |name| self.text.mentions(name);
-        for name in parameters.params.keys().filter(|_| mentions("$params")) {
-            parameters.uses.note(|| Use::Param(name.clone()));
+        if mentions("$params") {
+            // Reading them notes them.
+            read_params(parameters).for_each(drop);
         }
         for frame in parameters.locals.frames() {
             let is_read = |name| match frame.kind {

@@ -71,7 +71,7 @@ pub fn thrown(value: &Value, text: &Text, limits: &Limits) -> Error {
     let span = place.or_else(|| text.only_bare_throw().filter(|_| !value.is_error()));
     let mut error = if (&*name, &*message) == ("InternalError", "interrupted") {
         limits.code_too_slow()
-    } else if name == "InternalError" || (value.is_null() && span.is_none()) {
+    } else if name == "InternalError" || (value.is_null() && !text.has(&["throw", "null"])) {
         // With no memory left to make an error of, the engine throws null.
         out_of_memory(limits)
     } else if let Some(carried) = property(value.as_object(), CARRIED).and_then(|json| serde_json::from_str(&json).ok())

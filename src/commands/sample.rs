@@ -60,6 +60,10 @@ impl Sample {
         let Some(id) = program.nodes.iter().position(|node| node.name == self.node) else {
             return refusal(format!("`{}` is a port, not a node", self.node), "leave out the dot and what follows it");
         };
+        if let Some(target) = program.nodes[id].target() {
+            let mend = format!("sample its target, `{}`", program.nodes[target.id].name);
+            return refusal(format!("`{}` is a Node Call, and declares no columns", self.node), &mend);
+        }
         let (bound, name) = (binding.node(id)?, &self.node);
         match (&bound.work, bound.write()) {
             (Work::Reading(source), _) if source.fetching().is_none() => Ok(Type::Text),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -64,6 +65,8 @@ pub(crate) struct Job {
     pub indexed: Memo<PortRef, Arc<dyn Stream>>,
     pub forms: Forms,
     pub flights: Flights,
+    /// How many calls the iterations have asked to make for a sample.
+    pub sampled_calls: AtomicU64,
 }
 
 impl Jobs {
@@ -159,6 +162,7 @@ impl Job {
             let program = Program::of_launch(&attempt.run, &launch)?;
             Ok(Arc::new(Self {
                 forms: Forms::new(&program),
+                sampled_calls: AtomicU64::new(0),
                 flights: Flights::new(worker.memory_share()),
                 program,
                 folder: worker.folders.of(&attempt.run, &launch.submission)?,

@@ -5,7 +5,7 @@ use rowcrew_contract::graph::known_as;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::Ports;
 use rowcrew_contract::{Error, Result};
-use rowcrew_plan::{Learned, Port, PortRef, Program, SHOWN};
+use rowcrew_plan::{Learned, Port, PortRef, Program, SAMPLED, SHOWN};
 use rowcrew_rows::{Chunk, Column, Reader, Spelling, Survey};
 
 pub struct Previewed {
@@ -40,19 +40,20 @@ pub async fn outcome(ports: &Ports, run: &RunKey) -> Result<Previewed> {
     let schema = binding.schema(PortRef { node: program.id(SHOWN)?, port: Port::Data(0) });
     let chunks = shown.into_iter().map(|bytes| Chunk::decode(bytes, &schema)).collect::<Result<_>>()?;
 
-    let sampled = program.sampled();
+    let sampled = program.sampled().map(|(node, _)| node);
     let (foreseen, mut skipped) = (program.bind(&Learned::default()), Vec::new());
-    for (id, node) in program.nodes.iter().enumerate().filter(|(id, _)| sampled.is_none_or(|(node, _)| node != *id)) {
+    for (id, node) in program.nodes.iter().enumerate().filter(|(id, _)| sampled != Some(program.worker_id(*id))) {
         let write = foreseen.node(id)?.write().filter(|_| !node.is_idle && !binding.standing(id).is_skipped);
         skipped.extend(write.map(|write| (known_as(&node.name).to_owned(), write.to_owned())));
     }
     skipped.dedup();
-    let survey = sampled.and_then(|(node, _)| learned.whole.get(&node));
-    let columns = |survey: &Survey| -> Result<Vec<Column>> {
-        survey
-            .names()
-            .map(|name| Ok(Reader::resolve(name, None, Some(survey), Spelling::default())?.column()))
-            .collect()
-    };
-    Ok(Previewed { rows: Chunk::concat(&schema, chunks)?, skipped, learned: survey.map(columns).transpose()? })
+    let columns = sampled.and_then(|node| {
+        let in_loop = || Some(Ok(learned.shapes.get(&PortRef { node, port: SAMPLED })?.columns.to_vec()));
+        learned.whole.get(&node).map(surveyed_columns).or_else(in_loop)
+    });
+    Ok(Previewed { rows: Chunk::concat(&schema, chunks)?, skipped, learned: columns.transpose()? })
+}
+
+pub(crate) fn surveyed_columns(survey: &Survey) -> Result<Vec<Column>> {
+    survey.names().map(|name| Ok(Reader::resolve(name, None, Some(survey), Spelling::default())?.column())).collect()
 }

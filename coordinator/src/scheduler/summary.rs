@@ -7,6 +7,7 @@ use rowcrew_contract::ids::{StageId, TaskId};
 use rowcrew_contract::run::{Counts, Level, NodeEnd, NodeProgress, NodeStatus, Run, Status};
 use rowcrew_contract::task::Halt;
 use rowcrew_contract::{Code, Error};
+use rowcrew_plan::sub_workflow_counts;
 
 use super::Scheduler;
 use super::stage::SlotState;
@@ -37,7 +38,7 @@ impl Scheduler {
         }
         let expected = self.expected_rows();
         let progress = self.graph.nodes.iter().map(|node| {
-            let (status, counts) = (self.status(node, run), self.counts(node));
+            let (status, counts) = (self.status(node, run), self.told_counts(node));
             let heads = node.stages.iter().filter(|stage| self.graph.stages[**stage].nodes[0] == node.name);
             let paced = heads.clone().find(|stage| matches!(self.graph.stages[**stage].intake, Intake::Paced(_)));
             let estimate = paced.into_iter().chain(heads).find_map(|stage| expected[*stage]);
@@ -56,7 +57,7 @@ impl Scheduler {
         NodeEnd {
             succeeded: message.is_none(),
             skipped: self.skipped.contains(name),
-            counts: self.counts(node),
+            counts: self.told_counts(node),
             message,
         }
     }
@@ -187,6 +188,10 @@ impl Scheduler {
             .filter_map(|stage| self.stages[*stage].counts.get(&node.name))
             .for_each(|counts| total += *counts);
         total
+    }
+
+    fn told_counts(&self, node: &NodePlan) -> Counts {
+        sub_workflow_counts(&node.name, self.counts(node), |name| Some(self.counts(self.graph.node(name)?)))
     }
 
     fn status(&self, node: &NodePlan, run: &Run) -> NodeStatus {

@@ -7,7 +7,7 @@ use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::json::{self, JsonPath};
 use rowcrew_rows::links::Reach;
-use rowcrew_rows::{Frame, FrameKind, Parameters, Type, Use};
+use rowcrew_rows::{Column, Frame, FrameKind, Parameters, Type, Use};
 use serde_json::value::RawValue;
 
 use crate::linked::Linked;
@@ -61,6 +61,19 @@ pub fn given_param(name: &str, parameters: &Parameters) -> Option<(Origin, Type)
         .map(|(frame, at)| read(frame, at, parameters))
 }
 
+/// Every param's value, be it one that only the run knows.
+pub fn read_params(parameters: &Parameters) -> impl Iterator<Item = (Column, ArrayRef)> {
+    parameters.params.iter().map(|(name, param)| match given_param(name, parameters) {
+        Some((Origin::Local(owner, at), ty)) if let Some(frame) = frame(parameters, owner) => {
+            (Column::new(name, ty), frame.values[at].clone())
+        }
+        _ => {
+            parameters.uses.note(|| Use::Param(name.clone()));
+            (Column::new(name, param.ty), param.value.clone())
+        }
+    })
+}
+
 pub fn is_bound(name: &str, parameters: &Parameters) -> bool {
     find(&FrameKind::Bindings, name, parameters).is_some()
 }
@@ -78,8 +91,8 @@ pub fn variable(written: &str, parameters: &Parameters) -> Result<(Origin, Type)
         FrameKind::Links(reach) => matches!(**reach, Reach::Variables { .. }),
         kind => *kind == FrameKind::Variables,
     });
-    let known: Vec<String> =
-        frames.flat_map(|frame| frame.schema.names()).map(|name| [VARIABLES, name].concat()).collect();
+    let names = frames.flat_map(|frame| frame.schema.names()).filter(|name| !name.starts_with(GIVEN_PARAM));
+    let known: Vec<String> = names.map(|name| [VARIABLES, name].concat()).collect();
     let mut error = Error::unknown(Code::UnknownVariable, "variable", written, known.iter().map(String::as_str));
     error.cause = format!("nothing upstream sets the variable `{written}`");
     Err(if known.is_empty() {

@@ -66,7 +66,7 @@ impl Loop {
         let mismatch = Error::new(Code::TypeMismatch, format!("`over` needs a list, and this is {}", list.ty()));
         match list.ty() {
             Type::Json | Type::Null | Type::Pending => Ok(Some(Over(list))),
-            Type::Text => Err(mismatch.mend("if the text is a JSON list, read it with PARSE_JSON")),
+            Type::Text => Err(mismatch.mend("cut it with `STRING_TO_ARRAY(x, ',')`, or read JSON with PARSE_JSON")),
             _ => Err(mismatch.mend("name a json column, or remove `over` to iterate over the rows")),
         }
     }

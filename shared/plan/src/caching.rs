@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use rowcrew_contract::graph::{OnFailure, WRITE_BACK};
 use rowcrew_contract::ids::Digest;
+use rowcrew_contract::{Code, Error};
 use rowcrew_nodes::cache::{Cache, WriteBack};
 use rowcrew_nodes::{NodeType, Work};
 use rowcrew_rows::{Schema, Type};
 
-use crate::{Binding, Findings, Learned, NodeId, Port, PortRef, Program, ProgramNode, wiring};
+use crate::{Binding, Call, Findings, Learned, NodeId, Port, PortRef, Program, ProgramNode, wiring};
 
 pub(crate) fn arrange(program: &mut Program, findings: &mut Findings) {
     let is_alone = |(id, reader): &(NodeId, &Cache)| {
@@ -30,7 +31,21 @@ pub(crate) fn arrange(program: &mut Program, findings: &mut Findings) {
 
 fn readers(program: &Program) -> impl Iterator<Item = (NodeId, &Cache)> {
     let running = program.nodes.iter().enumerate().filter(|(_, node)| !node.is_idle && !node.name.contains(WRITE_BACK));
-    running.filter_map(|(id, node)| Some((id, node.node.as_ref()?.as_cache().filter(|cache| cache.reads())?)))
+    running.filter_map(|(id, node)| Some((id, node.worker()?.as_cache().filter(|cache| cache.reads())?)))
+}
+
+/// A Node Call has one if that is the port which it returns.
+fn miss_port(program: &Program, node: NodeId) -> Option<PortRef> {
+    let miss = Port::Data(Cache::MISS);
+    match program.nodes[node].target() {
+        Some(target) => (target.port == Some(miss)).then_some(PortRef::main(node)),
+        None => Some(PortRef { node, port: miss }),
+    }
+}
+
+/// A hidden writer has none of a call's bindings, and a call's own cache keeps no key with a miss.
+fn can_write_back(node: &ProgramNode, reader: &Cache) -> bool {
+    node.target().is_none_or(|target| !target.varies() && node.cache().is_none() && !reader.namespace().contains("${"))
 }
 
 fn writer(node: &ProgramNode) -> Option<&Cache> {
@@ -68,7 +83,10 @@ fn show_writers(program: &mut Program, id: NodeId, mut reader: Cache) {
 
 fn set(node: &mut ProgramNode, reader: Cache) {
     node.settings = Digest::of(format!("{} {:?} {}", node.settings, reader.sees, reader.writes_back));
-    node.node = Some(Box::new(reader));
+    match &mut node.call {
+        Some(Call { target: Ok(target) }) => target.node = Box::new(reader),
+        _ => node.node = Some(Box::new(reader)),
+    }
 }
 
 /// Puts a hidden writer right behind each node that may be the first to fill a reader's values.
@@ -79,8 +97,16 @@ fn add_writers(program: &mut Program, readers: Vec<(NodeId, Cache)>, findings: &
     program.glances = glances;
     let mut hidden = Vec::new();
     for (id, reader) in readers {
-        let mut walk = Walk { program, binding: &binding, id, reader: &reader, visited: BTreeSet::new(), calls: false };
-        let writers = walk.below(PortRef { node: id, port: Port::Data(Cache::MISS) }, &Trail::default());
+        let Some(miss) = miss_port(program, id) else { continue };
+        if !can_write_back(&program.nodes[id], &reader) {
+            let cause = "a call that has a `cache`, or binds its target's namespace or options, writes nothing back";
+            let warning = Error::new(Code::NeverCached, cause).mend("store the values with a `mode: write` node");
+            findings.warning(&program.nodes[id], warning);
+            continue;
+        }
+        let visited = BTreeSet::new();
+        let mut walk = Walk { program, binding: &binding, id, miss, reader: &reader, visited, calls: false };
+        let writers = walk.below(miss, &Trail::default());
         if writers.is_empty() && walk.calls {
             findings.warning(&program.nodes[id], reader.never_filled());
         }
@@ -99,6 +125,7 @@ struct Walk<'a> {
     program: &'a Program,
     binding: &'a Binding,
     id: NodeId,
+    miss: PortRef,
     reader: &'a Cache,
     visited: BTreeSet<NodeId>,
     /// The branch has a lookup, whose answers were surely meant to be kept.
@@ -161,7 +188,7 @@ impl Walk<'_> {
 
     /// Whether it surely has every value, and none of them is the one that came to the reader.
     fn is_filled(&self, output: &Schema, replaced: &[String]) -> bool {
-        let missed = self.binding.schema(PortRef { node: self.id, port: Port::Data(Cache::MISS) });
+        let missed = self.binding.schema(self.miss);
         let is_fresh = |name: &String| WriteBack::lists(replaced, name) || !(has(&missed, name) || is_open(&missed));
         self.reader.value_columns().iter().all(|name| has(output, name) && is_fresh(name))
     }

@@ -14,6 +14,9 @@ use crate::{NodeId, Port, PortRef, ProgramNode, wiring};
 /// The node that a preview adds to hold the rows that it shows. No user's node has a dot in its name.
 pub const SHOWN: &str = ".shown";
 
+/// Among a Loop's shapes, it stands for the columns that a sampled node of the body has learned.
+pub const SAMPLED: Port = Port::Notify;
+
 pub(crate) fn narrow(mut nodes: Vec<ProgramNode>, preview: &Preview) -> Result<Vec<ProgramNode>> {
     let (mut target, mut inputs) = shown_ports(&nodes, preview.node.as_deref())?;
     if inputs.iter().any(|input| input.port == Port::Error) {

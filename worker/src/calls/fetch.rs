@@ -10,7 +10,7 @@ use rowcrew_contract::graph::{OnFailure, Pace};
 use rowcrew_contract::run::Counts;
 use rowcrew_contract::task::{Finished, News, Tally};
 use rowcrew_contract::{Error, Result};
-use rowcrew_nodes::{Bookmark, CallEnd, Caller, Fetching, Slice};
+use rowcrew_nodes::{Bookmark, CallEnd, Caller, Fetching, Slice, Work};
 use rowcrew_rows::{Chunk, Schema};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ use crate::steps::{misplanned, stow_slice};
 use crate::task::Running;
 
 const MOST_PAGES_A_STRETCH: u64 = 1024;
+/// A stretch ends with the page that passes this. It is no setting, as all workers must agree on it.
+const STRETCH_BYTES: usize = 2 << 20;
 
 /// The pages that are to be fetched next. Every attempt at them ends at the same page, so the next task never meets
 /// one that an earlier attempt has sent.
@@ -49,7 +51,7 @@ pub(crate) struct Fetched {
 pub(crate) async fn fetch(running: Arc<Running>) -> Result<News> {
     let (id, bound) = running.head()?;
     let (fetching, node) = (bound.work.fetching().ok_or_else(misplanned)?, &running.job.program.nodes[id]);
-    if running.skips(bound) {
+    if running.skips(id, bound) {
         return Ok(News::Done(Finished { outputs: vec![Vec::new()], ..Finished::default() }));
     }
     let stretch = running.task.cursor.as_deref().map(Stretch::decode).transpose()?.unwrap_or_default();
@@ -65,6 +67,10 @@ pub(crate) async fn fetch(running: Arc<Running>) -> Result<News> {
         (None, None) => return Ok(News::Stopped(Tally::default())),
         (Some(fetched), None) => fetched,
     };
+    let must_be_whole = matches!(&bound.work, Work::Reading(source) if source.must_be_whole());
+    if let Some(error) = failure.clone().filter(|_| must_be_whole && node.on_failure != OnFailure::Stop) {
+        return Err(error.mend("an incremental source cannot pass over a page; set `on_error: fail`, then resume"));
+    }
     // A finished task is not run again, and a resume is to ask for this page again.
     if let Some(error) = failure.filter(|_| node.on_failure == OnFailure::Stop) {
         let counts = [(node.name.clone(), Counts { rows_failed: 1, ..Counts::default() })].into();
@@ -106,7 +112,7 @@ impl Stretch {
 
         let (pages, failure) = (end.pages.len() as u64 + 1, end.error.clone());
         let by_time = pages as f64 * Pace::SLICE_TIME.div_duration_f64(began.elapsed());
-        let by_size = pages * running.worker.memory_share() as u64 / end.size().max(1) as u64;
+        let by_size = pages * STRETCH_BYTES as u64 / end.size().max(1) as u64;
         let most = if program.preview.is_some() { 1 } else { MOST_PAGES_A_STRETCH };
         let more = (4 * pages).min(by_time as u64).min(by_size).clamp(1, most) - 1;
 
@@ -115,8 +121,8 @@ impl Stretch {
         let (slices, mut warnings) = blocking(move || fetching.cut(&end, self.rows_before, most_rows)).await?;
         warnings.extend(skipped);
         let rows_before = self.rows_before + slices.iter().map(|slice| slice.rows).sum::<u64>();
-        let is_enough =
-            running.is_sampled() || program.preview.as_ref().is_some_and(|preview| rows_before >= preview.rows);
+        let is_enough = running.is_sampled(line.node)
+            || program.preview.as_ref().is_some_and(|preview| rows_before >= preview.rows);
         let next = from.filter(|_| !is_enough).map(|from| Self { from, more, rows_before });
         Ok(Some(Fetched { slices, warnings, next, failure }))
     }
@@ -127,9 +133,7 @@ impl Stretch {
             let Some(turned) = walk.page(&bookmark).await? else { return Ok(None) };
             bytes += turned.end.size();
             match turned.next {
-                Some(next)
-                    if (pages.len() as u64) < self.more && bytes <= walk.call.line.running.worker.memory_share() =>
-                {
+                Some(next) if (pages.len() as u64) < self.more && bytes <= STRETCH_BYTES => {
                     pages.extend(turned.end.reply);
                     bookmark = next;
                 }

@@ -14,6 +14,7 @@ mod unlinked;
 mod walk;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray, UInt32Array};
 use bytes::Bytes;
@@ -22,8 +23,8 @@ use rowcrew_contract::graph::{Content, OnFailure};
 use rowcrew_contract::journal::Reply;
 use rowcrew_contract::task::{Finished, News};
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_nodes::{CallEnd, CallProfile, Caller, Calling, Output, RunContext, Work};
-use rowcrew_plan::BoundNode;
+use rowcrew_nodes::{CallEnd, CallProfile, Caller, Calling, Effect, Output, RunContext, Work};
+use rowcrew_plan::{BoundNode, NodeId};
 use rowcrew_rows::{Chunk, Schema, Survey, links};
 
 use self::call::Call;
@@ -46,7 +47,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     // One call for the whole input needs only its first row, and to see whether there are others.
     let most = if calling.profile().batch == CallProfile::WHOLE_INPUT { 2 } else { u64::MAX };
     let (input, rows_unread) = blocking(move || reader.first_of_input(most)).await?;
-    if running.skips(bound) {
+    if running.skips(id, bound) {
         let ends = skipped(&input);
         return blocking(move || Answered::new(&running, &*calling, input, ends)?.pass_on(&running)).await;
     }
@@ -217,11 +218,20 @@ fn reply_columns(ends: &[CallEnd], rows: &UInt32Array) -> Vec<ArrayRef> {
 
 impl Running {
     /// A preview sends no write, but for the sample that it is asked for.
-    fn skips(&self, bound: &BoundNode) -> bool {
-        self.job.program.preview.is_some() && !self.is_sampled() && bound.write().is_some()
+    pub fn skips(&self, id: NodeId, bound: &BoundNode) -> bool {
+        self.job.program.preview.is_some() && !self.is_sampled(id) && bound.write().is_some()
     }
 
-    fn is_sampled(&self) -> bool {
-        self.job.program.sampled().is_some_and(|(node, _)| self.nodes.first() == Some(&node))
+    pub fn is_sampled(&self, id: NodeId) -> bool {
+        let program = &self.job.program;
+        program.sampled().is_some_and(|(node, _)| node == program.worker_id(id))
+    }
+
+    /// Whether a sample may have the call that has this place among the node's. In a Loop they come in no order.
+    pub fn sample_admits(&self, effect: Effect, place: Option<u64>) -> bool {
+        const READS: u64 = 10;
+        let sends = self.job.program.sampled().is_some_and(|(_, sample)| sample.send);
+        let place = place.unwrap_or_else(|| self.job.sampled_calls.fetch_add(1, Ordering::Relaxed));
+        place < if effect == Effect::Read { READS } else { u64::from(sends) }
     }
 }

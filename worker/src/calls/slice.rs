@@ -26,8 +26,6 @@ use super::walk::Walk;
 use super::{Keyed, Line};
 use crate::place::Turn;
 
-const SAMPLED_READS: u64 = 10;
-
 pub(crate) struct Slice {
     line: Arc<Line>,
     caller: Arc<dyn Caller>,
@@ -173,7 +171,7 @@ impl Slice {
 
     fn replay(&self, calls: usize) {
         let (Line { known, running, .. }, dedupes) = (&*self.line, self.profile().dedupe);
-        if known.is_empty() && !dedupes && !running.is_sampled() {
+        if known.is_empty() && !dedupes && !running.is_sampled(self.id) {
             return self.ledger.lock().unsent.extend(0..calls);
         }
         let mut leaders = HashMap::new();
@@ -316,9 +314,8 @@ impl Slice {
 
     fn is_past_sample(&self, call: usize) -> bool {
         let running = &self.line.running;
-        let Some((_, sample)) = running.job.program.sampled().filter(|_| running.is_sampled()) else { return false };
-        let most = if self.profile().effect == Effect::Read { SAMPLED_READS } else { u64::from(sample.send) };
-        running.task.attempt.task.start / self.profile().batch + call as u64 >= most
+        let place = self.within.is_none().then(|| running.task.attempt.task.start / self.profile().batch + call as u64);
+        running.is_sampled(self.id) && !running.sample_admits(self.profile().effect, place)
     }
 
     /// Rows that share a key share its write, whatever else of theirs is in the request.

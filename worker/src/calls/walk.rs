@@ -52,7 +52,7 @@ impl Walk<'_> {
                 let error = Error::new(Code::LimitExceeded, cause).mend("read them with a `rest_read`, or raise that");
                 end = CallEnd::new(end.rows, None, Some(error));
             }
-            match next.filter(|_| end.error.is_none() && !running.is_sampled()) {
+            match next.filter(|_| end.error.is_none() && !running.is_sampled(self.call.line.node)) {
                 Some(next) => bookmark = next,
                 None if end.error.is_some() || end.reply.is_none() => return Ok(Some((end, is_stale))),
                 None => return Ok(Some((CallEnd { pages, ..end }, is_stale))),

@@ -11,7 +11,7 @@ use rowcrew_contract::ports::{Asked, Replaces, Shelf, Stock};
 use rowcrew_contract::run::Counts;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::Placing;
-use rowcrew_plan::{Merge, NodeId};
+use rowcrew_plan::{GivenParams, Merge, NodeId};
 use rowcrew_rows::cached::Cached;
 use rowcrew_rows::{Chunk, Schema, Type, arrow_error, links, position};
 
@@ -30,6 +30,7 @@ const COLUMN_BYTES: usize = 400;
 pub(super) struct Keeping {
     /// Covers all but the key that decides a result.
     identity: Digest,
+    given_params: GivenParams,
     /// The first Node Call that shares its results, under whose name their writes are journalled.
     keeper: NodeId,
     shelf: Option<(Shelf, Duration)>,
@@ -42,6 +43,7 @@ pub(super) struct Keeping {
 impl Runner {
     pub async fn cached(&self, asking: Asking<'_>, key: &str, way: &mut Way) -> Result<Ran, Break> {
         let (keeping, input) = (self.keeping(asking)?, asking.task.input);
+        let key = &*keeping.given_params.qualify(key, asking.task.locals);
         let claim = Digest(keeping.identity.0 ^ Digest::of(key).0);
         *way = Way::Miss;
         loop {
@@ -155,6 +157,7 @@ impl Runner {
         let shelf = Shelf { project: self.running.job.run.project.clone(), namespace };
         let keeping = Keeping {
             identity: program.cache_identity(task.id, binding.node(task.id)?)?,
+            given_params: program.given_params(binding.node(task.id)?),
             keeper: program.cache_keeper(task.id),
             shelf: cache.lifetime().map(|lifetime| (shelf, lifetime)),
             merges: cache.merge,
@@ -193,7 +196,7 @@ impl Keeping {
                     as u32
             };
             let parents = UInt32Array::from_iter_values((0..added.len()).map(parent));
-            let merge = Merge::new(&own.schema, &added.schema);
+            let merge = Merge::new(&own.schema, &added.schema, &asking.target.node.replaces());
             let columns = merge.lay(own.take_columns(&parents)?, added.columns);
             ran.outcome.ports[0] = Chunk { schema: merge.schema, columns, positions: added.positions };
         }
@@ -222,7 +225,8 @@ impl Keeping {
         if self.merges {
             let mut last = self.merge.borrow_mut();
             let known = last.take().filter(|(last_own, added, _)| (last_own, added) == (&own.schema, &rows.schema));
-            let new = || (own.schema.clone(), rows.schema.clone(), Merge::new(&own.schema, &rows.schema));
+            let merge = || Merge::new(&own.schema, &rows.schema, &target.node.replaces());
+            let new = || (own.schema.clone(), rows.schema.clone(), merge());
             let (.., merge) = last.insert(known.unwrap_or_else(new));
             rows.columns = merge.lay(own_columns.unwrap_or_else(|| own.columns.clone()), rows.columns);
             rows.schema = merge.schema.clone();

@@ -183,7 +183,8 @@ impl InPlace {
         }
         whole.ports = vec![Chunk::concat(&form.bound.outputs[0], rows)?];
         whole.errors = (!errors.is_empty()).then(|| Chunk::concat(&form.bound.errors, errors)).transpose()?;
-        Ok(Ran { has_records: form.bound.learns.then(|| survey.has_names()), ..whole.into() })
+        let sample = self.running.is_sampled(self.id).then(|| survey.clone());
+        Ok(Ran { sample, has_records: form.bound.learns.then(|| survey.has_names()), ..whole.into() })
     }
 
     pub fn hold(&self, held: &mut usize, bytes: usize) -> Result<()> {

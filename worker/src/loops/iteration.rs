@@ -4,7 +4,7 @@ use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::run::{Counts, NodeEnd};
 use rowcrew_contract::{Error, Result};
-use rowcrew_plan::{NodeId, Port, PortRef};
+use rowcrew_plan::{NodeId, Port, PortRef, sub_workflow_counts};
 use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, Positions, position, union};
 
 use super::drive::Round;
@@ -46,6 +46,16 @@ enum Flow {
     Rows(Chunk),
     Skipped,
     Halted,
+}
+
+impl End {
+    fn counts(&self) -> Counts {
+        match self {
+            Self::Ran(ran) | Self::Diverted(ran) => ran.outcome.counts,
+            Self::Skipped => Counts::default(),
+            Self::Halted(counts) => *counts,
+        }
+    }
 }
 
 impl Iteration<'_> {
@@ -243,7 +253,13 @@ impl Runner {
             return given(self.outer.get(&port).map(|rows| &**rows).filter(|_| !self.running.binding.is_skipped(port)));
         };
         match (port.port, end) {
-            (Port::Notify, end) => Flow::Rows(notice(&self.program().nodes[port.node], &told(end, iteration), 0)),
+            (Port::Notify, end) => {
+                let (node, mut told) = (&self.program().nodes[port.node], told(end, iteration));
+                told.counts = sub_workflow_counts(&node.name, told.counts, |name| {
+                    Some(iteration.ended(self.program().id(name).ok()?)?.end.counts())
+                });
+                Flow::Rows(notice(node, &told, 0))
+            }
             (Port::Error, End::Ran(ran) | End::Diverted(ran)) => {
                 Flow::Rows(ran.outcome.errors.clone().unwrap_or_else(|| self.no_rows(port)))
             }
@@ -274,12 +290,7 @@ impl Runner {
 }
 
 fn told(end: &End, iteration: &Iteration) -> NodeEnd {
-    let (succeeded, counts) = match end {
-        End::Ran(ran) => (true, ran.outcome.counts),
-        End::Diverted(ran) => (false, ran.outcome.counts),
-        End::Skipped => (true, Counts::default()),
-        End::Halted(counts) => (false, *counts),
-    };
+    let (succeeded, counts) = (matches!(end, End::Ran(_) | End::Skipped), end.counts());
     let message = iteration.failure.as_ref().filter(|_| !succeeded).map(|error| format!("{}: {error}", error.code));
     NodeEnd { succeeded, skipped: matches!(end, End::Skipped), counts, message }
 }

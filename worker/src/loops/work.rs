@@ -8,8 +8,8 @@ use rowcrew_contract::{Error, Result};
 use rowcrew_nodes::{
     CallEnd, CallProfile, Calling, Effect, Fetching, Output, Ruled, Ruling, RunContext, Work, Writing,
 };
-use rowcrew_plan::{NodeId, PortRef};
-use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, Survey};
+use rowcrew_plan::{NodeId, PortRef, SAMPLED};
+use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, Schema, Survey};
 
 use super::drive::Round;
 use super::forms::{Form, Shape};
@@ -20,6 +20,7 @@ use crate::blocking;
 use crate::calls::{self, Keyed, Line, Slice, Stretch, Within};
 use crate::deliveries::Delivery;
 use crate::outcome::{Outcome, Phase, passed_on};
+use crate::preview::surveyed_columns;
 use crate::rule::first_row;
 use crate::steps::misplanned;
 
@@ -50,6 +51,8 @@ pub(super) struct Ran {
     pub variables: Option<Frame>,
     /// For a node that learns: whether it had anything to learn from.
     pub has_records: Option<bool>,
+    /// What it learned, if it is being sampled.
+    pub sample: Option<Survey>,
     pub ends: Vec<CallEnd>,
 }
 
@@ -97,6 +100,10 @@ impl Runner {
         };
         if let Work::RowWise(node) = &form.bound.work {
             ran.variables = node.variables().map(|schema| Frame::blank(task.id, FrameKind::Variables, schema));
+        }
+        if let Some(survey) = ran.sample.take() {
+            let sampled = PortRef { node: self.program().worker_id(task.id), port: SAMPLED };
+            self.account.borrow_mut().see(sampled, &Schema::new(surveyed_columns(&survey)?), true);
         }
         Ok(ran)
     }
@@ -165,7 +172,7 @@ impl Runner {
         calling: &Arc<dyn Calling>,
     ) -> Result<Ran, Break> {
         let Task { input, on_failure, .. } = task;
-        let is_skipped = self.program().preview.is_some() && form.bound.write().is_some();
+        let is_skipped = self.running.skips(task.id, &form.bound);
         let finish =
             |ends: Vec<CallEnd>| calling.finish(&context, input, &ends).map(|(output, survey)| (ends, output, survey));
         let (ends, output, survey) = match task.shared_ends {
@@ -206,8 +213,9 @@ impl Runner {
             let Work::Calling(calling) = &learned.bound.work else { return Err(misplanned().into()) };
             (main.columns, main.schema) = (calling.settle(&context, main)?, learned.bound.outputs[0].clone());
         }
-        let has_records = survey.filter(|_| !input.is_empty()).map(|survey| survey.has_names());
-        Ok(Ran { has_records, ends, ..outcome.into() })
+        let has_records = survey.as_ref().filter(|_| !input.is_empty()).map(Survey::has_names);
+        let sample = survey.filter(|_| self.running.is_sampled(task.id));
+        Ok(Ran { has_records, sample, ends, ..outcome.into() })
     }
 
     async fn fetch(
@@ -219,7 +227,9 @@ impl Runner {
     ) -> Result<Ran, Break> {
         let in_place = InPlace::new(self.running.clone(), task, form.clone(), context.clone());
         let (mut slices, mut warnings, mut held) = (Vec::new(), Vec::new(), 0);
-        let is_skipped = self.program().preview.is_some() && form.bound.write().is_some();
+        let is_past_sample =
+            self.running.is_sampled(task.id) && !self.running.sample_admits(fetching.profile().effect, None);
+        let is_skipped = is_past_sample || self.running.skips(task.id, &form.bound);
         let mut next = (!is_skipped).then(Stretch::default);
         while let Some(stretch) = next {
             let line = self.line_for(task, fetching.profile()).await?;

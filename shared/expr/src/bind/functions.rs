@@ -44,6 +44,7 @@ const OWN: &[(&str, RangeInclusive<usize>)] = &[
     ("random", 0..=0),
     ("round", 1..=2),
     ("row_count", 0..=0),
+    ("string_to_array", 2..=2),
     ("sys", 1..=1),
     ("to_json", 1..=1),
     ("today", 0..=0),
@@ -109,6 +110,9 @@ impl Binder<'_> {
             "cache_key" => term(Op::Join(Joining::CacheKey), args, Type::Text),
             "parse_json" => {
                 term(Op::ParseJson { lenient: false }, vec![converted(args.remove(0), Type::Text)], Type::Json)
+            }
+            "string_to_array" => {
+                term(Op::Split, args.into_iter().map(|arg| converted(arg, Type::Text)).collect(), Type::Json)
             }
             "to_json" => term(Op::JsonText, args, Type::Text),
             "named_struct" => object(args, span),

@@ -140,7 +140,7 @@ impl Evaluator<'_> {
         self.once_if_constant(term, rows, |this, rows| {
             let mut faults = Faults::default();
             let mut values = this.operate(term, rows, &mut faults)?;
-            if matches!(term.op, Op::Call(_) | Op::JsonText | Op::JsonList | Op::JsonObject(_)) {
+            if matches!(term.op, Op::Call(_) | Op::JsonText | Op::Split | Op::JsonList | Op::JsonObject(_)) {
                 values = text::within_limit(values, &this.program.limits, &mut faults)?;
             }
             this.blame(term, rows, faults);
@@ -240,6 +240,7 @@ impl Evaluator<'_> {
             Op::Element => json::element(&self.each(&args[0], rows)?, args[1].ty, &self.each(&args[1], rows)?),
             Op::JsonContains(wanted) => Arc::new(json::contains(&self.values(&args[0], rows)?, wanted)),
             Op::JsonText => json::written(args[0].ty, &self.values(&args[0], rows)?)?,
+            Op::Split => text::split(&self.each(&args[0], rows)?, &self.each(&args[1], rows)?)?,
             Op::JsonList => json::gather(None, args, &self.operands(term, rows)?, rows.len)?,
             Op::JsonObject(names) => json::gather(Some(names), args, &self.operands(term, rows)?, rows.len)?,
             Op::ParseJson { lenient } => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, StringBuilder};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StringBuilder};
 use arrow::compute::kernels::comparison;
 use arrow::compute::nullif;
 use arrow::error::ArrowError;
@@ -41,6 +41,22 @@ pub fn within_limit(values: ArrayRef, limits: &Limits, faults: &mut Faults) -> R
     let too_large: BooleanArray = texts.iter().map(|text| Some(text?.len() > limits.record_bytes)).collect();
     too_large.values().set_indices().for_each(|row| faults.fail(row, limits.record_too_large("the text")));
     nullif(&values, &too_large).map_err(arrow_error)
+}
+
+/// As in PostgreSQL: empty text has no parts, an empty separator cuts nowhere, and a null one everywhere.
+pub fn split(texts: &ArrayRef, separators: &ArrayRef) -> Result<ArrayRef> {
+    let (texts, separators) = (texts.as_string::<i32>(), separators.as_string::<i32>());
+    build_texts(texts.len(), |row, list| {
+        let text = texts.value(row);
+        let parts: Vec<&str> = match separators.is_valid(row).then(|| separators.value(row)) {
+            _ if text.is_empty() => Vec::new(),
+            Some("") => vec![text],
+            Some(separator) => text.split(separator).collect(),
+            None => text.split_inclusive(|_| true).collect(),
+        };
+        list.push_str(&serde_json::Value::from(parts).to_string());
+        texts.is_valid(row)
+    })
 }
 
 pub fn join(

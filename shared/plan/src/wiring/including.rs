@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rowcrew_contract::ids::Digest;
+use rowcrew_contract::run::Counts;
 use rowcrew_contract::{Code, Error, Literal, Result};
 use rowcrew_expr::{Scope, Template};
 use rowcrew_nodes::common::Common;
@@ -22,6 +23,15 @@ use super::{Draft, Wiring};
 use crate::file::{Inclusion, PipelineFile};
 use crate::includes::plain_path;
 use crate::{NodeId, Port, PortRef, ProgramNode, params};
+
+const ENTRY: &str = "entry";
+const ERRORS: &str = "errors";
+
+/// What users are told of a node. A sub-workflow is only the way out, so the rest comes from its hidden nodes.
+pub fn sub_workflow_counts(name: &str, own: Counts, counts_of: impl Fn(&str) -> Option<Counts>) -> Counts {
+    let rows = |role| counts_of(&format!("{name}.{role}")).map(|counts| counts.rows_in);
+    rows(ENTRY).map_or(own, |rows_in| Counts { rows_in, rows_failed: rows(ERRORS).unwrap_or(0), ..own })
+}
 
 /// A sub-workflow whose file has been read.
 pub(super) struct Included {
@@ -52,8 +62,7 @@ impl Wiring<'_, '_> {
         self.findings.problems.extend(problems.into_iter().map(|problem| file.placed(problem)));
 
         let has_late_params = !doorway.params.is_empty();
-        let (entry, errors) =
-            (self.add_hidden(id, "entry", doorway), self.add_hidden(id, "errors", Doorway::default()));
+        let (entry, errors) = (self.add_hidden(id, ENTRY, doorway), self.add_hidden(id, ERRORS, Doorway::default()));
         // The way in is wired as the node was written.
         if let Some(common) = &mut self.drafts[id].common {
             let wires = Common { from: common.from.take(), after: common.after.take(), ..Common::default() };
@@ -183,7 +192,11 @@ impl Wiring<'_, '_> {
                 if node.kind == Start::NAME && is_fed {
                     node.node = Some(Box::new(Doorway::default()));
                     (node.inputs, has_start) = (vec![PortRef::main(entry)], true);
-                } else if is_gate && node.inputs.is_empty() && !node.is_idle && node.outcomes().is_none() {
+                } else if is_gate && node.outcomes().is_some() && node.within.is_none() {
+                    let cause = "with `when` it waits for the whole run, which may never come to this sub-workflow";
+                    let mend = "move it to the calling pipeline, or let it read a node's `notify` port";
+                    self.problem(inner, Error::new(Code::MisplacedNode, cause).mend(mend).under("when"));
+                } else if is_gate && node.inputs.is_empty() && !node.is_idle {
                     node.after.push(entry);
                 }
             }

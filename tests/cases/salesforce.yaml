@@ -55,6 +55,19 @@ cases:
             - { attributes: *a, Id: "2", Contacts: { done: false, records: [] } }
     expect: { rows: { out.jsonl: [{ Id: "1", Contacts: [{ Email: e }] }] }, counts: { read: { rows_failed: 1 } } }
 
+  an incremental source does not pass over a page, as its mark would move past it:
+    pipeline: *source
+    change: { nodes.read.incremental: { column: Id }, nodes.read.on_error: continue }
+    api:
+      GET /more: [{ status: 400 }, { body: { done: true, records: [{ Id: "1" }] } }]
+      GET /services/*: { body: { done: false, nextRecordsUrl: /more, records: [{ Id: "2" }] } }
+    expect: { error: { code: http_status, node: read } }
+    then:
+      - change: { nodes.read.on_error: fail }
+        expect: { calls: 1, counts: { read: { rows_out: 2 } } }
+      - new_run: true
+        expect: { counts: { out: { rows_in: 0 } } }
+
   a refused query is told in Salesforce's words:
     pipeline: *source
     api: { GET /services/*: { status: 400, body: [{ errorCode: INVALID_FIELD, message: "No such column 'Since'" }] } }
@@ -135,5 +148,5 @@ cases:
       nodes.b: { type: lookup, from: people, connection: org, table: Contact, on: Email }
       nodes.c: { type: source, connection: org, table: Contact }
       nodes.d: { type: load, from: people, path: out.csv, object: Contact }
-    api: {}
-    expect: { exit: 2, says: ["by its `Id`", not an API name, 1 to 200, "needs `columns`", "needs `query`", "to Salesforce"] }
+    api: { GET /*: {} }
+    expect: { exit: 2, calls: 0, says: ["by its `Id`", not an API name, 1 to 200, "needs `columns`", "needs `query`", "to Salesforce"] }

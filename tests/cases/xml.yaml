@@ -57,13 +57,15 @@ cases:
         - { id: 5, http_body: "<a>x</a>" }
         - { id: 6, http_body: '<!DOCTYPE a SYSTEM "outside.txt"><a>6</a>' }
         - { id: 7, http_body: "<a>&unknown;</a>" }
+        - { id: 8, http_body: '<!DOCTYPE a [<!ENTITY % p SYSTEM "outside.txt"> %p;]><a>8</a>' }
+        - { id: 9, http_body: "\uFEFF\r\n<?xml version='1.0' encoding='utf-16'?>\r\n<a>\r\n 9 <!-- c --></a>\r\n" }
       nodes.lines: { type: xml, from: docs, drop_column: true, fields: { n: a }, columns: { n: integer } }
       nodes.why: { type: transform, from: lines.error, select: [id, error_code] }
       nodes.bad: { type: load, from: why, path: bad.csv }
     expect:
-      rows: { out.jsonl: [{ id: 6, n: 6 }] }
+      rows: { out.jsonl: [{ id: 6, n: 6 }, { id: 9, n: 9 }] }
       files:
-        bad.csv: "id,error_code\n1,malformed_xml\n2,malformed_xml\n3,malformed_xml\n4,limit_exceeded\n5,invalid_value\n7,malformed_xml\n"
+        bad.csv: "id,error_code\n1,malformed_xml\n2,malformed_xml\n3,malformed_xml\n4,limit_exceeded\n5,invalid_value\n7,malformed_xml\n8,malformed_xml\n"
 
   preflight checks every path:
     pipeline: *shred

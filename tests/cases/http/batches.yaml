@@ -81,5 +81,5 @@ cases:
   preflight knows a match's column, and that a body needs its rows:
     pipeline: *batch
     change: { nodes.call.match: { column: idd, field: k }, nodes.call.body: { a: 1 } }
-    api: {}
-    expect: { exit: 2, says: [unknown_column, "has no `{{rows}}`"] }
+    api: { GET /*: {} }
+    expect: { exit: 2, calls: 0, says: [unknown_column, "has no `{{rows}}`"] }

@@ -71,9 +71,15 @@ cases:
 
   a link that leaves the origin is not followed:
     pipeline: *read
-    change: { nodes.read.pagination: { type: link_header } }
-    api: { GET /list: { <<: *one, headers: { Link: '<$CLOSED/list>; rel="next"' } } }
+    change: { nodes.read.path: "list?to=$CLOSED", nodes.read.pagination: { type: next_url, url_path: next } }
+    api: { GET /list?to=*: { body: { data: [{ n: 1 }], next: $*/list } } }
     expect: { error: { code: host_refused, node: read, says: next page }, calls: 1, absent: [out.jsonl] }
+
+  a Link header leads on:
+    pipeline: *read
+    change: { nodes.read.pagination: { type: link_header } }
+    api: { GET /list: { <<: *one, headers: { Link: '</first>; rel="first", </more?a=1,2>; rel="next"' } }, GET /more*: *two }
+    expect: { rows: *three, requests: [GET /list, "GET /more?a=1,2"] }
 
   a cycle of several pages is found:
     pipeline: *read
@@ -198,5 +204,5 @@ cases:
       nodes.a: { type: rest_read, connection: api, pagination: { type: cursor, page_param: p } }
       nodes.b: { type: rest_read, connection: api, pagination: { type: page, in: body } }
       nodes.c: { type: rest_read, connection: api, path: "x/${id}" }
-    api: {}
-    expect: { exit: 2, says: ["expand: true", "has no `page_param`", "needs `cursor_path`", no JSON body, unknown_column] }
+    api: { GET /*: {} }
+    expect: { exit: 2, calls: 0, says: ["expand: true", "has no `page_param`", "needs `cursor_path`", no JSON body, unknown_column] }

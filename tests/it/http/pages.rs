@@ -57,19 +57,18 @@ fn a_killed_walk_of_writes_sends_no_page_twice() {
 }
 
 #[test]
-fn pages_that_outweigh_the_memory_stream_through() {
-    const PAGES: usize = 300;
-    let filler = "x".repeat(1 << 20);
-    let api = Api::start(move |request| match page(request) {
-        n @ ..=PAGES => Reply::ok(format!(r#"{{"data": [{{"n": {n}}}], "filler": "{filler}"}}"#)),
-        _ => Reply::status(204),
-    });
-    let mut project =
-        reading(&api, "read: { type: rest_read, connection: api, records_path: data, pagination: { type: page } }");
-    project.set("memory_limit", "64MiB");
-    project.cap_memory(250);
-    project.run("run job.yaml").exits(0);
-    assert_eq!(project.read("out.csv"), numbered("n", PAGES, |n| n.to_string()));
+fn declared_rows_go_on_while_later_pages_are_still_to_come() {
+    let api = Api::start(|request| of_pages(200, request).held_if(request.number == 200));
+    let sink = Api::start(|_| Reply::status(204));
+    let read = "read: { type: rest_read, connection: api, columns: { n: integer }, pagination: { type: page } }";
+    let send = "send: { type: rest_write, from: read, connection: sink }";
+    let project = project(&format!("type: http, base_url: '{}'", api.url), &[read, send]);
+    project.edit("job.yaml", "nodes:", &format!("  sink: {{ type: http, base_url: '{}' }}\nnodes:", sink.url));
+    let running = project.start("run job.yaml");
+    wait_until("rows are sent on before the last page", || api.calls() == 200 && sink.calls() > 0);
+    api.release();
+    running.wait().exits(0);
+    assert_eq!(sink.calls(), 200);
 }
 
 #[test]

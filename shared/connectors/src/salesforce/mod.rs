@@ -41,7 +41,7 @@ impl ConnectionType for Salesforce {
     fn bind((mut settings, own): Self::Settings, context: &mut ConnectionContext) -> Option<Connection> {
         match &mut settings.auth {
             Some(auth) if auth.kind == AuthKind::Oauth2 => {
-                drop(auth.token_url.get_or_insert_with(|| TOKEN_PATH.into()))
+                auth.token_url.get_or_insert_with(|| TOKEN_PATH.into());
             }
             Some(_) => {}
             None => context.problems.push(

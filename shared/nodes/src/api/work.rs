@@ -162,6 +162,11 @@ pub trait Reading: Send + Sync {
 
     fn read(&self, context: &RunContext, slice: &Slice) -> Result<Read>;
 
+    /// Whether pages that a failure leaves unread would be lost for good, as they are behind a watermark.
+    fn must_be_whole(&self) -> bool {
+        false
+    }
+
     /// For an incremental source: leaves in `read` only the rows that are past its watermark.
     fn sift(&self, _context: &RunContext, _read: &mut Read) -> Result<Option<Sifted>> {
         Ok(None)

@@ -191,9 +191,7 @@ impl Cutter {
 
     /// Records that are only surveyed, so that the first names are a whole page's however the rows are cut.
     fn header(&mut self, records: Vec<String>) {
-        if !records.is_empty() {
-            self.slices.push(Slice { first_row: 0, rows: 0, content: Stored { records, failure: None }.encode() });
-        }
+        self.slices.push(Slice { first_row: 0, rows: 0, content: Stored { records, failure: None }.encode() });
     }
 
     fn push(&mut self, record: String) {

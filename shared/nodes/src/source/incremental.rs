@@ -74,6 +74,10 @@ impl Reading for Sifting {
         self.source.split(context, cursor, most_rows, keep)
     }
 
+    fn must_be_whole(&self) -> bool {
+        true
+    }
+
     /// A row that fails may be an old one.
     fn survey(&self, context: &RunContext, slice: &Slice) -> Result<(Survey, Option<RowFailure>)> {
         Ok((self.source.survey(context, slice)?.0, None))

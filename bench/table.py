@@ -83,7 +83,9 @@ def batch(setup: Setup) -> Row:
     if Runner.ROWCREW not in setup.programs:
         return Row(title, {}, target, None)
     alone = {Runner.ROWCREW: setup.programs[Runner.ROWCREW]}
-    batched, plain = (job.rows / measure(one, alone, setup.runs)[Runner.ROWCREW].seconds for one in (job, Job(job.rows)))
+    batched, plain = (
+        job.rows / measure(one, alone, setup.runs)[Runner.ROWCREW].seconds for one in (job, Job(job.rows))
+    )
     verdict = f"{batched / plain:.1f} times", batched / plain >= LEAST_BATCH_GAIN
     return Row(title, {Runner.ROWCREW: f"{batched:,.0f}/s against {plain:,.0f}/s"}, target, verdict)
 

@@ -167,7 +167,7 @@ async fn an_idempotency_key_is_the_rows_own_however_rows_are_chunked() {
     let server = Server::ok().await;
     let keys = async |run: &str, chunk_rows| {
         let mut rig = Rig::new(&server.url, "");
-        (rig.context.run.id, rig.chunk_rows) = (run.into(), chunk_rows);
+        (rig.context.parameters.seed, rig.chunk_rows) = (rowcrew_contract::ids::Digest::of(run), chunk_rows);
         rig.run("write, idempotency_header: Key", &column("same", [1, 1])).await;
         server.take().iter().map(|seen| seen.header("key").unwrap().to_owned()).collect::<Vec<_>>()
     };

@@ -89,6 +89,18 @@ fn sample_sends_a_write_only_when_told_and_only_one() {
 }
 
 #[test]
+fn sample_reaches_a_node_that_a_loop_runs() {
+    let job = Job::new(50, "method: POST", Job::answer);
+    job.project.edit("job.yaml", "api_lookup, from: ids,", "api_lookup,");
+    let each = "each: { type: loop, from: ids, body: { ask: { type: node_call, from: item, target: call } } }";
+    job.project.edit("job.yaml", "out: { type: load, from: call, path: out.csv }", each);
+    job.project.run("sample job.yaml ask").exits(2).says("sample its target, `call`");
+    job.project.run("sample job.yaml call").exits(2).says("--send");
+    job.project.run("sample job.yaml call --send").exits(0).prints("twice: integer");
+    assert_eq!(job.api.calls(), 1);
+}
+
+#[test]
 fn runs_status_and_logs_tell_what_happened() {
     let job = Job::new(1, "", |request| if request.number == 1 { Reply::status(418) } else { Job::answer(request) });
     let failed = job.project.run("run job.yaml --json").exits(1).json();

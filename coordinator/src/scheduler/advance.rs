@@ -1,6 +1,6 @@
 //! Moves every stage as far as it can go: releases finished parts, cuts and publishes tasks, and ends streams.
 
-use rowcrew_contract::graph::{Intake, StreamId};
+use rowcrew_contract::graph::{Content, Intake, StreamId};
 use rowcrew_contract::ids::{StageId, TaskId};
 use rowcrew_contract::task::{Finished, Halt, Lane, Task};
 
@@ -92,8 +92,11 @@ impl Scheduler {
         for (output, planned) in
             self.graph.stages[stage].outputs.iter().enumerate().filter(|(_, planned)| planned.fails_with_row)
         {
-            self.stages[stage].streams[output].failed |=
-                self.graph.node(&planned.node).is_some_and(|node| self.counts(node).rows_failed > 0);
+            self.stages[stage].streams[output].failed |= match planned.content {
+                // They are a Load's, and it may be the Loop around it that has failed.
+                Content::Deliveries => self.diverting_node(stage).is_some(),
+                _ => self.graph.node(&planned.node).is_some_and(|node| self.counts(node).rows_failed > 0),
+            };
         }
     }
 

@@ -67,6 +67,9 @@ impl Node for Variable {
                 let placed = |warning: &Error| warning.clone().under("expr").under(written).under("set");
                 context.warnings.extend(expression.warnings().iter().map(placed));
             }
+            context
+                .warnings
+                .extend(assignment.unread_reference().map(|it| it.under("value").under(written).under("set")));
             values.extend(value.map(|value| (written.strip_prefix("exec.").unwrap_or(written).to_owned(), value)));
         }
         let is_whole = values.len() == self.set.len();
@@ -79,6 +82,14 @@ impl Node for Variable {
 }
 
 impl Assignment {
+    fn unread_reference(&self) -> Option<Error> {
+        let Some(Literal::Text(text)) = &self.value else { return None };
+        ["${", "{param.", "{item.", "{var.", "{sys."].iter().any(|opening| text.contains(opening)).then(|| {
+            Error::new(Code::InvalidSetting, "a `value` is no template, so its reference stays text")
+                .mend("use `expr`, as in `expr: CONCAT(PARAM('region'), '-', id)`")
+        })
+    }
+
     fn bind(&self, name: &str, scope: &Scope) -> Result<Value> {
         match (&self.value, &self.expr) {
             (Some(_), Some(_)) => {

@@ -249,3 +249,44 @@ cases:
     change: { nodes.each.body.calc: { type: loop, from: item, body: { deep: { type: fork, from: item } } } }
     settings: { max_loop_depth: 1 }
     expect: { exit: 2, error: { code: limit_exceeded, says: MAX_LOOP_DEPTH } }
+
+  a Load in a body writes nothing if the Loop's end finds a misspelt column:
+    pipeline: *fetching
+    change:
+      nodes.each.body.twice: { type: transform, from: get, columns: { twice: scor * 2 } }
+      nodes.each.body.kept: { type: load, from: twice, path: kept.csv }
+    files: { ids.csv: "id\n1\n" }
+    api: { GET /s/*: { body: { score: 1 } } }
+    expect: { error: { code: unknown_column, node: twice }, absent: [kept.csv] }
+
+  a Load in a body writes nothing if the Loop fails after its error branch:
+    pipeline: *dividing
+    change:
+      nodes.each.on_error: fail
+      nodes.each.body.kept: { type: load, from: calc, path: kept.csv }
+      nodes.lost: { type: load, from: each.error, path: lost.csv }
+    expect: { error: { code: division_by_zero }, says: [each], absent: [kept.csv] }
+
+  a text is cut into items, and one with no records is no news:
+    pipeline:
+      nodes:
+        ids: { type: source, rows: [{ ids: "1;2" }] }
+        each:
+          type: loop
+          from: ids
+          over: STRING_TO_ARRAY(ids, ';')
+          body: { read: { type: rest_read, connection: api, path: "s/{{item.value}}" } }
+        out: *out
+    api: { GET /s/1: { body: [] }, GET /s/2: { body: [{ n: 5 }] } }
+    expect: { warnings: [], rows: { out.jsonl: [{ n: 5 }] } }
+
+  a mail about the run cannot be in a body:
+    pipeline:
+      connections: { post: { type: smtp, host: 127.0.0.1, from: a@example.com } }
+      nodes:
+        ids: { type: source, rows: [{ id: 1 }] }
+        each:
+          type: loop
+          from: ids
+          body: { tell: { type: notification, connection: post, when: run_failed, to: b@example.com, subject: x } }
+    expect: { exit: 2, error: { code: misplaced_node, node: tell } }

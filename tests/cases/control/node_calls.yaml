@@ -122,7 +122,9 @@ cases:
     change:
       nodes.each.body.again: { type: node_call, from: call, target: score, bindings: { customer: "{{item.who}}" }, cache: { key: who, merge: true } }
     api: *scores
-    expect: { calls: 2, rows: *scored }
+    expect:
+      calls: 2
+      rows: { out.jsonl: [{ order: 1, who: 7, score: 7.50, score_2: 7.50 }, { order: 2, who: 8, score: 8.50, score_2: 8.50 }, { order: 3, who: 7, score: 7.50, score_2: 7.50 }] }
 
   bindings set a query, a header and a body, each escaped for its place:
     pipeline: *scoring
@@ -217,3 +219,69 @@ cases:
     expect:
       warnings: [{ code: target_not_allowed }]
       rows: { out.jsonl: [{ error_code: target_not_allowed }, { error_code: target_not_allowed }, { error_code: target_not_allowed }] }
+
+  a binding that is an expression of one path stops the run where the item lacks it:
+    pipeline: *calling
+    change:
+      nodes.orders.rows: [{ who: { town: Oslo } }]
+      nodes.each.body.call.bindings: { columns.v: item.who.city }
+    expect: { error: { code: missing_reference, node: call, says: "it has `town`" } }
+
+  a reference in a list is read, whatever stood in its place:
+    pipeline: *calling
+    change:
+      nodes.target: { type: filter, where: { match: all, rules: [{ column: order, op: in, value: [] }, { column: who, op: "=", value: any }] } }
+      nodes.each.body.call.bindings: { where.rules.0.value: [9, "{{item.order}}"], where.rules.1.value: item.order + 6 }
+    expect: { rows: { out.jsonl: [{ order: 1, who: 7 }, { order: 2, who: 8 }] } }
+
+  a reference in a mapping of expressions is a constant:
+    pipeline: *calling
+    change:
+      nodes.orders.rows: [{ note: 1 + 1 }]
+      nodes.each.body.call.bindings: { columns: { v: "{{item.note}}" } }
+    expect: { rows: { out.jsonl: [{ note: 1 + 1, v: 1 + 1 }] } }
+
+  a reference in a list that is no setting is refused:
+    pipeline: *calling
+    change: { nodes.each.body.call.bindings: { both: ["{{item.who}}"] } }
+    expect: { exit: 2, error: { code: invalid_setting, node: call, says: would stay text } }
+
+  a misspelt item is warned of:
+    pipeline: *calling
+    change: { nodes.each.body.call.bindings: { columns.v: "{{itme.who}}" } }
+    expect: { warnings: [{ code: invalid_template, node: call, says: "itme.who" }] }
+
+  a call's own mistake is not blamed on its target:
+    pipeline: *calling
+    change: { nodes.each.body.call.cache: true }
+    expect: { exit: 2, error: { code: invalid_setting, node: call } }
+
+  a merge overwrites no own column that the target would have left:
+    pipeline: *scoring
+    change:
+      nodes.orders.rows: [{ list: [{ who: 7, Score: a }, { who: 7, Score: b, score: c }] }]
+      nodes.each.over: list
+      nodes.each.parallel: false
+      nodes.each.output: shown
+      nodes.each.body.shown: { type: transform, from: call, columns: { score: "CONCAT(score)" } }
+    api: *scores
+    expect:
+      rows: { out.jsonl: [{ who: 7, Score: a, score: "7.50", score_2: null }, { who: 7, Score: b, score: c, score_2: 7.50 }] }
+
+  a cache reader writes back as a target:
+    pipeline:
+      nodes:
+        orders: *orders
+        known: { type: cache, key: who, value_column: score }
+        each:
+          type: loop
+          from: orders
+          parallel: false
+          body:
+            hit: { type: node_call, from: item, target: known, port: hit }
+            miss: { type: node_call, from: item, target: known, port: miss }
+            fetch: { type: api_lookup, from: miss, connection: api, path: "s/${who}" }
+            both: { type: fork, from: [hit, fetch] }
+        out: *out
+    api: *scores
+    expect: { requests: [GET /s/7, GET /s/8], rows: *scored }

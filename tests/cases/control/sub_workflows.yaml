@@ -120,3 +120,35 @@ cases:
     pipeline: *parent
     change: { nodes.sub: { type: loop, from: ids, body: { begin: { type: start } } } }
     expect: { exit: 2, error: { code: misplaced_node, node: begin } }
+
+  it counts its input and its failed rows:
+    pipeline: *parent
+    change: { nodes.ids.rows: [{ id: 0 }, { id: 2 }], nodes.lost: { type: load, from: sub.error, path: lost.csv } }
+    files: *scale
+    expect: { counts: { sub: { rows_in: 2, rows_out: 1, rows_failed: 1 } } }
+
+  params from the item reach Code, and keep a cached call's results apart:
+    pipeline:
+      nodes:
+        ids: { type: source, rows: [{ id: 1, by: 10 }, { id: 1, by: 20 }, { id: 1, by: 10 }] }
+        each: { type: loop, from: ids, body: { sub: { type: sub_workflow, from: item, path: calls.yaml, params: { by: "{{item.by}}" } } } }
+        out: { type: load, from: each, path: out.csv }
+    files:
+      calls.yaml: |
+        params: { by: { default: 1 } }
+        nodes:
+          begin: { type: start }
+          scale: { type: code, code: "return [{ v: items[0].json.id * $params.by, vars: Object.keys($vars).length }]" }
+          inner: { type: loop, from: begin, body: { call: { type: node_call, from: item, target: scale, cache: { key: id } } } }
+    expect: { files: { out.csv: "v,vars\n10,0\n20,0\n10,0\n" }, counts: { sub/call: { cache_hits: 1 } } }
+
+  a mail about the run cannot be in one that waits:
+    pipeline: *parent
+    change: { nodes.sub: { type: sub_workflow, after: ids, path: tell.yaml, output: begin } }
+    files:
+      tell.yaml: |
+        connections: { post: { type: smtp, host: 127.0.0.1, from: a@example.com } }
+        nodes:
+          begin: { type: start }
+          tell: { type: notification, connection: post, when: run_failed, to: b@example.com, subject: x }
+    expect: { exit: 2, error: { code: misplaced_node, node: sub/tell } }

@@ -125,3 +125,9 @@ cases:
         out: { type: load, from: each, path: out.csv }
     files: { <<: *three, kept.csv: "yesterday\n" }
     expect: { files: { out.csv: "n,id\n1,\n,2\n1,\n", kept.csv: "yesterday\n" } }
+
+  a value that looks like a template is warned of:
+    pipeline:
+      params: { region: { default: eu } }
+      nodes: { vars: { type: variable, set: { region: { value: "{{param.region}}" } } } }
+    expect: { warnings: [{ code: invalid_setting, node: vars, says: no template }] }

@@ -168,7 +168,10 @@ impl InPlace {
             survey: Some(survey),
             ..Shape::of(&self.input.schema, &self.context.parameters.locals)
         };
-        job.forms.form(&job.program, self.id, shape).inspect(|form| warnings.extend(form.warnings.iter().cloned()))
+        let form = job.forms.form(&job.program, self.id, shape)?;
+        // That one iteration had no records is no news.
+        warnings.extend(form.warnings.iter().filter(|warning| warning.code != Code::NoRecords).cloned());
+        Ok(form)
     }
 
     fn joined(&self, form: &Form, outcomes: Vec<Outcome>, warnings: Vec<Error>, survey: &Survey) -> Result<Ran> {

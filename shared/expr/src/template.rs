@@ -137,10 +137,11 @@ impl Template {
             template.push_text(&text[at..at + plain]);
             at += plain;
             let rest = &text[at..];
+            let braced = || rest.find("}}").unwrap_or(0) + 2;
             if rest.starts_with("$${") {
                 template.push_text("${");
                 at += 3;
-            } else if let Some(opening) = Opening::at(rest, scope).map_err(|error| error.spanning(at..at + 2))? {
+            } else if let Some(opening) = Opening::at(rest, scope).map_err(|error| error.spanning(at..at + braced()))? {
                 let length = opening.length(rest).map_err(|error| error.spanning(at..at + opening.name_at))?;
                 let part = opening.bind(&rest[..length], at, scope, with_secrets);
                 template.parts.push(part.map_err(|error| error.spanning(at..at + length))?);

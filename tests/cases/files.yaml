@@ -13,6 +13,37 @@ cases:
       files: { out.csv: "item,note,count\nnail,\"5\"\" long\",3\nglue,\"a\nb, c\",4\n" }
       warnings: [{ code: skipped_lines, node: rows }]
 
+  a TSV file with no tab is read by the delimiter that it has:
+    pipeline: *copying
+    change: { nodes.rows.path: in.tsv }
+    files: { in.tsv: "a;b\n1;2\n" }
+    expect: { files: { out.csv: "a,b\n1,2\n" } }
+
+  a TSV file of one column keeps its commas:
+    pipeline: *copying
+    change: { nodes.rows.path: in.tsv }
+    files: { in.tsv: "name\nLee, Ann\nRoe, Bo\n" }
+    expect: { files: { out.csv: "name\n\"Lee, Ann\"\n\"Roe, Bo\"\n" } }
+
+  two loads may not write one file:
+    pipeline:
+      nodes:
+        rows: { type: source, rows: [{ n: 1 }, { n: 2 }] }
+        odd: { type: filter, from: rows, where: n = 1 }
+        kept: { type: load, from: odd, path: out.csv }
+        rest: { type: load, from: odd.rejected, path: ./out.csv }
+    expect: { exit: 2, error: { code: invalid_setting, node: rest, says: ["`kept`", out.csv] }, absent: [out.csv] }
+
+  the branches of a decision may write one file:
+    pipeline:
+      nodes:
+        rows: { type: source, rows: [{ n: 1 }] }
+        many: { type: decision, from: rows, when: ROW_COUNT() > 1 }
+        doubled: { type: transform, from: many.else, columns: { n: n * 2 } }
+        plain: { type: load, from: many.then, path: out.csv }
+        other: { type: load, from: doubled, path: out.csv }
+    expect: { files: { out.csv: "n\n2\n" }, warnings: [] }
+
   delimiter and skip_rows override what is found:
     pipeline: *copying
     change: { nodes.rows.delimiter: ";", nodes.rows.skip_rows: 1 }

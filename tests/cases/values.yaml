@@ -76,8 +76,8 @@ cases:
   day or month first is never guessed:
     pipeline: *copying
     change: { nodes.rows.columns.v: date }
-    files: { in.csv: "v\n03/02/2031\n" }
-    expect: { error: { code: ambiguous_file, says: format } }
+    files: { in.csv: "v\n\n03/02/2031\n" }
+    expect: { error: { code: ambiguous_file, says: ["in.csv, line 3", format] } }
     then:
       - change: { nodes.rows.columns.v: { type: date, format: "%d/%m/%Y" } }
         expect: { rows: { out.jsonl: [{ v: 2031-02-03 }] } }

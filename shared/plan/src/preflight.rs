@@ -1,5 +1,7 @@
 //! Checks a whole pipeline before any row is read or call made.
 
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -8,9 +10,10 @@ use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::{Folder, Secrets};
 use rowcrew_contract::run::Submission;
 use rowcrew_contract::{Code, Error};
+use rowcrew_nodes::Work;
 
 use crate::includes::Includes;
-use crate::{Binding, Findings, Learned, Program};
+use crate::{Binding, BoundNode, Findings, Learned, Program};
 
 pub struct Checked {
     pub program: Program,
@@ -52,6 +55,7 @@ pub fn preflight(
     let Findings { problems, warnings } = std::mem::take(&mut binding.findings);
     findings.problems.extend(problems);
     refuse_read_only(&program, &**folder, &mut findings);
+    refuse_shared_files(&program, &binding, &mut findings);
     findings.warnings.extend(warnings);
     if findings.problems.is_empty() {
         return Ok(Checked { program, binding, warnings: findings.warnings, unreadable: unreadable.warnings });
@@ -71,4 +75,29 @@ fn refuse_read_only(program: &Program, folder: &dyn Folder, findings: &mut Findi
             findings.problem(node, error.under("connection"));
         }
     }
+}
+
+/// Finds the Loads that would replace each other's file. Those that may not run, or run in a set order, are let be.
+fn refuse_shared_files(program: &Program, binding: &Binding, findings: &mut Findings) {
+    let mut is_steered = Vec::new();
+    let mut writers = HashMap::new();
+    for (id, node) in program.nodes.iter().enumerate() {
+        let follows_steered = node.earlier().any(|earlier| is_steered.get(earlier) == Some(&true));
+        let may_not_run = node.is_idle || node.within.is_some() || node.kind == "decision";
+        is_steered.push(follows_steered || may_not_run || !node.after.is_empty());
+        let Some(path) = binding.node(id).ok().filter(|_| !is_steered[id]).and_then(only_file) else { continue };
+        let located = node.file.locate(&path);
+        let file: PathBuf = Path::new(&located).components().filter(|step| *step != Component::CurDir).collect();
+        if let Some(other) = writers.insert(file, &node.name) {
+            let cause = format!("`{other}` writes {path} too, and one would replace the other's rows");
+            let mend = "give it another path, or let one Load read both inputs, as in `from: [a, b]`";
+            findings.problem(node, Error::new(Code::InvalidSetting, cause).mend(mend).under("path"));
+        }
+    }
+}
+
+/// The path of a Load that writes one file, known before the run.
+fn only_file(node: &BoundNode) -> Option<String> {
+    let Work::Writing(writing) = &node.work else { return None };
+    writing.destination(&node.parameters).ok()??.only_path().map(String::from)
 }

@@ -21,6 +21,9 @@ pub trait Sink {
     /// An error fails the row.
     fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()>;
 
+    /// Offers the file and line of the row at hand, after its cells.
+    fn locate(&mut self, _place: impl FnOnce() -> Option<String>) {}
+
     fn end_row(&mut self, failure: Option<Error>);
 }
 
@@ -70,6 +73,7 @@ impl Records<'_> {
                     let cell = if self.is_listed_null(&text) { Cell::Null } else { Cell::Text(&text) };
                     keep_first(&mut failure, sink.cell(*column, cell));
                 }
+                sink.locate(|| place.line_of(at, 0));
                 sink.end_row(failure.map(|error| place.name(at, 0, error)));
             }
             at += next;
@@ -173,12 +177,16 @@ struct Place<'a> {
 }
 
 impl Place<'_> {
-    /// Names the line that is `below` that of the record at `offset`. Rows that come from no file have none.
-    fn name(&mut self, offset: usize, below: u64, mut error: Error) -> Error {
+    /// The line that is `below` that of the record at `offset`. Rows that come from no file have none.
+    fn line_of(&mut self, offset: usize, below: u64) -> Option<String> {
         self.line += line_ends(&self.text[self.offset..offset]);
         self.offset = offset;
-        if !self.path.is_empty() {
-            error.cause = format!("{}: {}", name_line(self.path, self.line + below), error.cause);
+        (!self.path.is_empty()).then(|| name_line(self.path, self.line + below))
+    }
+
+    fn name(&mut self, offset: usize, below: u64, mut error: Error) -> Error {
+        if let Some(line) = self.line_of(offset, below) {
+            error.cause = format!("{line}: {}", error.cause);
         }
         error
     }

@@ -74,6 +74,10 @@ impl Sink for Surveying<'_> {
         }
     }
 
+    fn locate(&mut self, place: impl FnOnce() -> Option<String>) {
+        self.surveyor.locate_record(place);
+    }
+
     fn end_row(&mut self, failure: Option<Error>) {
         if let Some(error) = failure {
             self.first_failure.get_or_insert(RowFailure { row: self.row, error });

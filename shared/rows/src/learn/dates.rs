@@ -139,6 +139,9 @@ struct Witness {
     text: String,
     /// From 0.
     record: u64,
+    /// Its file and line, if it has them.
+    #[serde(default)]
+    place: Option<String>,
 }
 
 impl Witnesses {
@@ -147,10 +150,17 @@ impl Witnesses {
         self.0.iter().map(says).eq(other.0.iter().map(says))
     }
 
-    pub fn see(&mut self, text: &str, record: u64) {
+    /// Tells whether the value is kept.
+    pub fn see(&mut self, text: &str, record: u64) -> bool {
         let (spellings, has_two_readings) = spellings_of(text);
-        if spellings != 0 && self.lacks(spellings, has_two_readings) {
-            self.0.push(Witness { spellings, has_two_readings, text: text.into(), record });
+        let is_new = spellings != 0 && self.lacks(spellings, has_two_readings);
+        self.0.extend(is_new.then(|| Witness { spellings, has_two_readings, text: text.into(), record, place: None }));
+        is_new
+    }
+
+    pub fn locate(&mut self, record: u64, place: &str) {
+        if let Some(witness) = self.0.last_mut().filter(|witness| witness.record == record) {
+            witness.place = Some(place.into());
         }
     }
 
@@ -165,8 +175,9 @@ impl Witnesses {
     /// The one spelling that fits all dates; `None` for ISO.
     pub fn spelling(&self, column: &str) -> Result<Option<DateSpelling>> {
         let ambiguous = |witness: &Witness, why: &str, spellings| {
-            let (value, row) = (excerpt(&witness.text), witness.record + 1);
-            Error::new(Code::AmbiguousFile, format!("the date {value} in column `{column}` (row {row}) {why}"))
+            let place = witness.place.clone().unwrap_or_else(|| format!("row {}", witness.record + 1));
+            let value = excerpt(&witness.text);
+            Error::new(Code::AmbiguousFile, format!("{place}: the date {value} in column `{column}` {why}"))
                 .mend(format!("give the column a `format`: {}", declarations(spellings, "date", "")))
         };
         let Some(first) = self.0.first() else { return Ok(None) };

@@ -178,6 +178,8 @@ pub struct Surveyor {
     questions: Vec<Question>,
     /// Records mostly name their columns in one order, which spares a lookup.
     likely_next: usize,
+    /// The record at hand has a value that an error may come to quote.
+    is_witness: bool,
     point: Point,
     limits: Limits,
     scratch: String,
@@ -198,6 +200,7 @@ impl Surveyor {
             survey: Survey::default(),
             questions: Vec::new(),
             likely_next: 0,
+            is_witness: false,
             point: spelling.point(),
             limits: *limits,
             scratch: String::new(),
@@ -246,7 +249,7 @@ impl Surveyor {
                 }
             }
             (Question::DateSpelling, Cell::Text(text) | Cell::Typed(Type::Text, text)) => {
-                findings.dates.see(text, self.survey.records);
+                self.is_witness |= findings.dates.see(text, self.survey.records);
             }
             _ => {}
         }
@@ -262,8 +265,18 @@ impl Surveyor {
         self.survey.columns[column].stated = Some(stated);
     }
 
+    /// Tells where the record at hand stands in its file. `place` is asked only of the few that an error may name.
+    #[inline]
+    pub fn locate_record(&mut self, place: impl FnOnce() -> Option<String>) {
+        if let Some(place) = self.is_witness.then(place).flatten() {
+            let record = self.survey.records;
+            self.survey.columns.values_mut().for_each(|findings| findings.dates.locate(record, &place));
+        }
+    }
+
     #[inline]
     pub fn end_record(&mut self) {
+        self.is_witness = false;
         self.fix_first_names();
         self.survey.records += 1;
         self.likely_next = 0;

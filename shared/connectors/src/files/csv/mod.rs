@@ -37,8 +37,8 @@ impl Layout {
         warnings: &mut Vec<Error>,
     ) -> Result<Self> {
         let announced = pass_preamble(input, dialect.skip_rows.unwrap_or(0), limits)?;
-        let given =
-            dialect.delimiter.map(|given| given.0).or(announced).or((format == FileFormat::Tsv).then_some(b'\t'));
+        let is_tabbed = format == FileFormat::Tsv && !has_other_delimiter(input.peek(LEAST_SAMPLE)?);
+        let given = dialect.delimiter.map(|given| given.0).or(announced).or(is_tabbed.then_some(b'\t'));
         let mut delimiters = given.map_or(guess::DELIMITERS.to_vec(), |given| vec![given]);
         if dialect.decimal_comma {
             delimiters.sort_by_key(|delimiter| *delimiter == b',');
@@ -119,6 +119,12 @@ impl Layout {
 
 fn is_line_end(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
+}
+
+/// Whether a file belies the name `.tsv`: it has no tab, and its first line has another delimiter.
+fn has_other_delimiter(sample: &[u8]) -> bool {
+    let mut first_line = sample.iter().take_while(|byte| !is_line_end(byte));
+    !sample.contains(&b'\t') && first_line.any(|byte| guess::DELIMITERS.contains(byte))
 }
 
 /// Passes the first `lines` lines, a `sep=;` line and empty lines, and gives the delimiter that was announced.

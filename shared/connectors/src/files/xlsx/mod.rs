@@ -65,6 +65,7 @@ impl SheetRows {
                     None => keep_first(&mut failure, Err(beside_the_table(&cell_name(row.number, *at), text))),
                 }
             }
+            sink.locate(|| Some(super::slice::name_row(&slice.path, row.number)));
             sink.end_row(failure.map(|error| slice.at_row(row.number, error)));
         }
         Ok(())

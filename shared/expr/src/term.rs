@@ -65,6 +65,7 @@ pub enum Op {
     /// Whether a json list has an element, or any other json value a part, with this text.
     JsonContains(String),
     JsonList,
+    OnList(OnList),
     /// A value written as JSON.
     JsonText,
     /// Text cut at a separator, as a JSON list.
@@ -114,6 +115,16 @@ pub enum Joining {
     /// The first operand stands between the others.
     Separated,
     CacheKey,
+}
+
+/// What is asked of a json list.
+#[derive(Debug, Clone, Copy)]
+pub enum OnList {
+    Length,
+    /// Whether an element equals the second operand, which is json.
+    Has,
+    /// The elements that are not null, with the second operand between them.
+    Join,
 }
 
 impl Term {

@@ -13,13 +13,18 @@ use crate::aggregate::Aggregate;
 use crate::exact::Rounding;
 use crate::library;
 use crate::reference::Namespace;
-use crate::term::{Arithmetic, Comparison, Joining, Op, Term, covering, union};
+use crate::term::{Arithmetic, Comparison, Joining, OnList, Op, Term, covering, union};
 
 const MANY: usize = usize::MAX;
 
 /// Our own functions, and how many arguments each takes.
 const OWN: &[(&str, RangeInclusive<usize>)] = &[
     ("abs", 1..=1),
+    ("array_contains", 2..=2),
+    ("array_has", 2..=2),
+    ("array_join", 2..=2),
+    ("array_length", 1..=1),
+    ("array_to_string", 2..=2),
     ("cache_key", 1..=MANY),
     ("ceil", 1..=2),
     ("ceiling", 1..=2),
@@ -33,6 +38,7 @@ const OWN: &[(&str, RangeInclusive<usize>)] = &[
     ("if", 3..=3),
     ("ifnull", 2..=2),
     ("least", 1..=MANY),
+    ("make_array", 0..=MANY),
     ("mod", 2..=2),
     ("named_struct", 2..=MANY),
     ("now", 0..=0),
@@ -114,6 +120,10 @@ impl Binder<'_> {
             "string_to_array" => {
                 term(Op::Split, args.into_iter().map(|arg| converted(arg, Type::Text)).collect(), Type::Json)
             }
+            "make_array" => term(Op::JsonList, args, Type::Json),
+            "array_length" => on_list(OnList::Length, args, span),
+            "array_has" | "array_contains" => on_list(OnList::Has, args, span),
+            "array_to_string" | "array_join" => on_list(OnList::Join, args, span),
             "to_json" => term(Op::JsonText, args, Type::Text),
             "named_struct" => object(args, span),
             "if" => typing::case(vec![args.remove(0)], args, span),
@@ -159,6 +169,25 @@ fn extreme(comparison: Comparison, args: Vec<Term>, span: Range<usize>) -> Resul
     args.iter().try_for_each(typing::refuse_lookalike)?;
     let (args, ty) = typing::alternatives(args)?;
     Ok(Term::new(Op::Extreme(comparison), args, ty, span))
+}
+
+fn on_list(function: OnList, args: Vec<Term>, span: Range<usize>) -> Result<Term> {
+    let list = &args[0];
+    if list.ty != Type::Json && !list.is_untyped() {
+        let mend = "make one with `PARSE_JSON(x)` or `STRING_TO_ARRAY(x, ',')`";
+        return Err(typing::mismatch(
+            format!("a list is needed here, and this is {}", list.ty),
+            mend,
+            list.span.clone(),
+        ));
+    }
+    let (second, ty) = match function {
+        OnList::Length => (Type::Null, Type::Integer),
+        OnList::Has => (Type::Json, Type::Boolean),
+        OnList::Join => (Type::Text, Type::Text),
+    };
+    let args = args.into_iter().zip([Type::Json, second]).map(|(arg, ty)| converted(arg, ty));
+    Ok(Term::new(Op::OnList(function), args.collect(), ty, span))
 }
 
 fn object(args: Vec<Term>, span: Range<usize>) -> Result<Term> {

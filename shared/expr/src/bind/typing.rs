@@ -6,6 +6,7 @@ use arrow::array::{Date32Array, Decimal128Array, Float64Array, TimestampMicrosec
 use arrow::datatypes::IntervalMonthDayNano;
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Result};
+use rowcrew_rows::json::RawValue;
 use rowcrew_rows::{Type, parse};
 
 use crate::exact::{QUOTIENT_PLACES, Rounding};
@@ -104,6 +105,7 @@ pub fn compare(comparison: Comparison, left: Term, right: Term) -> Result<Term> 
             .try_for_each(refuse_lookalike)?;
     }
     let (left_type, right_type) = (left.ty, right.ty);
+    let (left, right) = (unquoted(left, right_type), unquoted(right, left_type));
     let (left, right) = (read_like(left, right_type)?, read_like(right, left_type)?);
     let ty = match (left.ty, right.ty) {
         (Null | Pending, ty) | (ty, Null | Pending) => Some(if ty == Null { Boolean } else { ty }),
@@ -264,6 +266,15 @@ pub fn refuse_lookalike(term: &Term) -> Result<()> {
     }
 }
 
+/// A number in quotes beside a number is read as one, since a column of codes is learned as integers on a day when
+/// none has a leading zero. `'007'` is no number.
+fn unquoted(term: Term, other: Type) -> Term {
+    let is_plain = |text: &&str| text.bytes().all(|byte| b"0123456789-.".contains(&byte));
+    let digits = term.as_text().filter(is_plain).filter(|text| serde_json::from_str::<&RawValue>(text).is_ok());
+    let is_wanted = matches!(other, Type::Integer | Type::Decimal { .. } | Type::Float);
+    digits.filter(|_| is_wanted).and_then(|digits| number(digits, term.span.clone()).ok()).unwrap_or(term)
+}
+
 /// A text literal beside a date, a timestamp or a boolean is read as one. A time of day is never dropped.
 fn read_like(term: Term, other: Type) -> Result<Term> {
     let has_time = other == Type::Date && term.as_text().is_some_and(|text| parse::date(text).is_none());
@@ -303,7 +314,7 @@ fn places(ty: Type) -> (u8, bool) {
 
 fn mend_for(one: Type, other: Type) -> &'static str {
     match (one, other) {
-        (Type::Text, Type::Boolean) | (Type::Boolean, Type::Text) => "compare text with text, as in `x = 'true'`",
+        (Type::Text, Type::Boolean) | (Type::Boolean, Type::Text) => "convert the text with `CAST(x AS boolean)`",
         (Type::Text, _) | (_, Type::Text) => {
             "write text in quotes and numbers without, or convert the text with `CAST(x AS decimal)`"
         }

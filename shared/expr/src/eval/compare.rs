@@ -101,7 +101,7 @@ fn with_null(how: Comparison, has_a_value: bool) -> Option<bool> {
     (how == Comparison::Distinct).then_some(has_a_value)
 }
 
-fn json_order(how: Comparison, one: &str, other: &str) -> Result<Ordering> {
+pub fn json_order(how: Comparison, one: &str, other: &str) -> Result<Ordering> {
     let raw = |text| serde_json::from_str::<&RawValue>(text).map_err(Error::internal);
     let (first, second) = (raw(one)?, raw(other)?);
     match (json::kind(first), json::kind(second)) {

@@ -4,6 +4,7 @@ mod branch;
 mod compare;
 mod convert;
 mod json;
+mod list;
 mod number;
 mod text;
 mod time;
@@ -241,6 +242,7 @@ impl Evaluator<'_> {
             Op::JsonContains(wanted) => Arc::new(json::contains(&self.values(&args[0], rows)?, wanted)),
             Op::JsonText => json::written(args[0].ty, &self.values(&args[0], rows)?)?,
             Op::Split => text::split(&self.each(&args[0], rows)?, &self.each(&args[1], rows)?)?,
+            Op::OnList(function) => list::apply(*function, &self.operands(term, rows)?, rows.len, limits, faults)?,
             Op::JsonList => json::gather(None, args, &self.operands(term, rows)?, rows.len)?,
             Op::JsonObject(names) => json::gather(Some(names), args, &self.operands(term, rows)?, rows.len)?,
             Op::ParseJson { lenient } => {

@@ -41,6 +41,30 @@ fn keywords_of_sql_are_columns_where_a_value_stands() {
 }
 
 #[test]
+fn a_number_in_quotes_is_a_number_beside_one() {
+    let cases =
+        [("id = '7'", "true"), ("'10' > id", "true"), ("price IN ('1', '19.9')", "true"), ("ratio < '-1'", "false")];
+    expect(&one_row(), &cases);
+}
+
+#[test]
+fn lists_are_counted_searched_and_joined() {
+    let lists = stream(&[("l", Type::Json, r#"["a",null,1.50]|[]|~|{"a":1}"#), ("v", Type::Text, "a|a|a|a")]);
+    expect(
+        &lists,
+        &[
+            ("ARRAY_LENGTH(l)", "3|0|~|!cast_failed"),
+            ("ARRAY_HAS(l, v)", "true|false|~|!cast_failed"),
+            ("ARRAY_CONTAINS(l, 1.5)", "true|false|~|!cast_failed"),
+            ("ARRAY_HAS(l, '1.50')", "false|false|~|!cast_failed"),
+            ("ARRAY_TO_STRING(l, '; ')", "a; 1.50||~|!cast_failed"),
+            ("ARRAY_JOIN(MAKE_ARRAY(1, 2), v)", "1a2|1a2|1a2|1a2"),
+            ("ARRAY_LENGTH(NULL)", "~|~|~|~"),
+        ],
+    );
+}
+
+#[test]
 fn integers_and_decimals_are_exact() {
     expect(
         &one_row(),

@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM.
+//! Ctrl-C, SIGTERM, and the SIGHUP of a terminal that closes.
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use rowcrew_contract::{Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::Exit;
+use crate::settings::Settings;
 use crate::terminal;
 
 /// A wrapper such as `timeout` passes one signal on twice, within this time.
@@ -22,7 +23,24 @@ enum Signal {
 
 /// From now on the first signal cancels the token, and a Ctrl-C after that ends the process at once.
 pub fn listen() -> Result<CancellationToken> {
-    let mut signals = signals().map_err(|error| Error::io("listen for Ctrl-C", &error))?;
+    listen_for(hangup_would_kill())
+}
+
+/// For a command that waits for a run. One on a server outlives the terminal that it was started from.
+pub fn listen_while_running(settings: &Settings) -> Result<CancellationToken> {
+    listen_for(settings.server.is_none() && hangup_would_kill())
+}
+
+/// Under `nohup` it would not, and listening would undo that. Only Linux tells.
+fn hangup_would_kill() -> bool {
+    const SIGHUP: u64 = 1;
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|ignored| ignored & SIGHUP == 0)
+}
+
+fn listen_for(hangup: bool) -> Result<CancellationToken> {
+    let mut signals = signals(hangup).map_err(|error| Error::io("listen for Ctrl-C", &error))?;
     let interrupted = CancellationToken::new();
     let token = interrupted.clone();
     tokio::spawn(async move {
@@ -40,17 +58,21 @@ pub fn listen() -> Result<CancellationToken> {
 }
 
 #[cfg(unix)]
-fn signals() -> io::Result<BoxStream<'static, Signal>> {
+fn signals(hangup: bool) -> io::Result<BoxStream<'static, Signal>> {
     use tokio::signal::unix::{SignalKind, signal};
     let each = |kind, name: Signal| {
         signal(kind).map(|mut signal| stream::poll_fn(move |context| signal.poll_recv(context)).map(move |()| name))
     };
-    let (ctrl_c, terminate) = (SignalKind::interrupt(), SignalKind::terminate());
-    Ok(stream::select(each(ctrl_c, Signal::CtrlC)?, each(terminate, Signal::Terminate)?).boxed())
+    let mut all =
+        vec![each(SignalKind::interrupt(), Signal::CtrlC)?, each(SignalKind::terminate(), Signal::Terminate)?];
+    if hangup {
+        all.push(each(SignalKind::hangup(), Signal::Terminate)?);
+    }
+    Ok(stream::select_all(all).boxed())
 }
 
 #[cfg(windows)]
-fn signals() -> io::Result<BoxStream<'static, Signal>> {
+fn signals(_hangup: bool) -> io::Result<BoxStream<'static, Signal>> {
     let mut signal = tokio::signal::windows::ctrl_c()?;
     Ok(stream::poll_fn(move |context| signal.poll_recv(context)).map(|()| Signal::CtrlC).boxed())
 }

@@ -58,10 +58,16 @@ impl Coordinator {
         let run = self.ports.state.run(key).await?.ok_or_else(|| not_found(key))?;
         let launch = if run.purged { None } else { self.ports.state.launch(key).await? };
         let gone = || {
-            let why =
-                if run.error.is_none() && run.ended_at.is_some() { "it succeeded" } else { "its retention has ended" };
+            let (why, mend) = if run.error.is_none() && run.ended_at.is_some() {
+                (
+                    "it succeeded",
+                    "if it ran on a server, `rowcrew download` fetches its files; a new run makes every call again",
+                )
+            } else {
+                ("its retention has ended", "start a new one with `rowcrew run`")
+            };
             Error::new(Code::NotResumable, format!("nothing is kept of the run `{}` to go on from: {why}", key.id))
-                .mend("start a new one with `rowcrew run`")
+                .mend(mend)
         };
         let launch = launch.ok_or_else(gone)?;
         Ok((run, launch))

@@ -56,7 +56,7 @@ impl Resume {
             Unknown::Resend => UnknownPolicy::Resend,
         });
 
-        let interrupted = interrupt::listen()?;
+        let interrupted = interrupt::listen_while_running(settings)?;
         let live = service
             .resume(&id, &order, unknown, &interrupted)
             .await

@@ -32,7 +32,7 @@ impl Run {
         if self.detach {
             return self.leave_with_server(&order, settings).await;
         }
-        let (service, interrupted) = (service::open(settings)?, interrupt::listen()?);
+        let (service, interrupted) = (service::open(settings)?, interrupt::listen_while_running(settings)?);
         let live = service.start(&order, &interrupted).await.map_err(|findings| order.file.refusal(findings))?;
         Ok(follow::and_report(live, &order.file, &interrupted, settings, self.json).await)
     }

@@ -143,6 +143,21 @@ fn a_signal_waits_for_the_calls_in_flight() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_closed_terminal_waits_for_the_calls_in_flight() {
+    let (job, running) = stuck("POST", "");
+    running.signal("HUP");
+    // The run inherits `nohup` from the tests, and then carries on.
+    let is_under_nohup = std::process::Command::new("sh").args(["-c", "kill -HUP $$"]).status().unwrap().success();
+    if is_under_nohup {
+        job.api.release();
+        running.wait().exits(0);
+    } else {
+        finish_after_a_stop(&job, running);
+    }
+}
+
+#[test]
 fn cancel_waits_for_the_calls_in_flight() {
     let (job, running) = stuck("POST", "");
     let cancel = job.project.start(&format!("cancel {}", job.status()["run_id"].as_str().unwrap()));

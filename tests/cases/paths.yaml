@@ -67,12 +67,6 @@ cases:
     files: { names.csv: "name\n[ab]\n", in/a.csv: "n\n1\n", "in/[ab]-1.csv": "n\n2\n", "in/[ab]-2.csv": "n\n3\n" }
     expect: { files: { all.csv: "n\n2\n3\n" } }
 
-  an item cannot choose a source's format:
-    pipeline: *copying
-    change: { nodes.each.body.own.path: "in/{{item.name}}" }
-    files: { names.csv: "name\na.json\n", in/a.json: "n\n1\n" }
-    expect: { exit: 2, error: { code: invalid_setting, node: own, says: format } }
-
   with format set an item can be the whole name:
     pipeline: *copying
     change:
@@ -80,12 +74,6 @@ cases:
       nodes.each.body.kept: { type: load, from: own, path: "out/{{item.name}}", format: tsv }
     files: { names.csv: "name\na.json\n", in/a.json: "n,m\n1,2\n" }
     expect: { files: { out/a.json: "n\tm\n1\t2\n" } }
-
-  an item cannot choose a load's format:
-    pipeline: *copying
-    change: { nodes.each.body.kept.path: "out/all.{{item.name}}" }
-    files: { names.csv: "name\ncsv\n" }
-    expect: { exit: 2, error: { code: invalid_setting, node: kept, says: format } }
 
   a variable names files:
     pipeline: *by_variable
@@ -112,3 +100,23 @@ cases:
       files: { out/a.csv: "name\na\na\n" }
       absent: b.csv
       warnings: [{ code: rows_failed, node: each }]
+
+  an item that is a whole name tells the format:
+    pipeline:
+      nodes:
+        names: { type: source, rows: [{ read: a.CSV, write: a.jsonl }, { read: b.jsonl.gz, write: b.csv }] }
+        each:
+          type: loop
+          from: names
+          body:
+            read: { type: source, path: "{{item.read}}" }
+            write: { type: load, from: read, path: "{{item.write}}" }
+    files: { a.CSV: "n\n007\n", b.jsonl.gz: "{\"m\":1.50}\n" }
+    expect: { files: { a.jsonl: "{\"n\":\"007\"}\n", b.csv: "m\n1.50\n" } }
+
+  an item cannot name a file of no format:
+    pipeline:
+      nodes:
+        names: { type: source, rows: [{ name: notes.toml }] }
+        each: { type: loop, from: names, body: { write: { type: load, from: item, path: "{{item.name}}" } } }
+    expect: { error: { code: invalid_setting, node: write, says: notes.toml }, absent: [notes.toml] }

@@ -43,7 +43,9 @@ impl NamedFiles {
         for (id, node) in program.nodes.iter().enumerate().filter(|(_, node)| !node.is_idle) {
             let BoundNode { work, parameters, .. } = binding.node(id)?;
             if let Some(worker) = node.worker() {
-                files.reads.extend(worker.reads(parameters, &program.limits)?.map(|path| node.file.locate(&path)));
+                files
+                    .reads
+                    .extend(worker.reads(parameters, &program.limits)?.iter().map(|path| node.file.locate(path)));
             }
             if let Work::Writing(writing) = work
                 && let Some(mut destination) = writing.destination(parameters)?

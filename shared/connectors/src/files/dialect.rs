@@ -23,6 +23,26 @@ pub enum FileFormat {
 }
 
 impl FileFormat {
+    const EXTENSIONS: [(&str, Self); 9] = [
+        ("csv", Self::Csv),
+        ("txt", Self::Csv),
+        ("tsv", Self::Tsv),
+        ("tab", Self::Tsv),
+        ("json", Self::Json),
+        ("jsonl", Self::Jsonl),
+        ("ndjson", Self::Jsonl),
+        ("parquet", Self::Parquet),
+        ("xlsx", Self::Xlsx),
+    ];
+
+    /// Globs for the ends of all the names that tell a format.
+    pub(super) fn endings() -> impl Iterator<Item = String> {
+        let any_case =
+            |text: &str| String::from_iter(text.chars().flat_map(|it| ['[', it, it.to_ascii_uppercase(), ']']));
+        let plain = Self::EXTENSIONS.into_iter().map(move |(extension, _)| format!(".{}", any_case(extension)));
+        plain.flat_map(|ending| [format!("{ending}.[gG][zZ]"), ending])
+    }
+
     /// The one that is set, or else the one that the name tells.
     pub fn choose(set: Option<Self>, path: &str) -> Result<Self> {
         match set.map_or_else(|| Self::of_name(path), Ok)? {
@@ -37,16 +57,12 @@ impl FileFormat {
     /// By the extension, or the one before `.gz`.
     fn of_name(path: &str) -> Result<Self> {
         let mut extensions = path.rsplit('.').take(path.matches('.').count());
-        match extensions.nth(is_gzip_name(path).into()).unwrap_or_default().to_lowercase().as_str() {
-            "csv" | "txt" => Ok(Self::Csv),
-            "tsv" | "tab" => Ok(Self::Tsv),
-            "json" => Ok(Self::Json),
-            "jsonl" | "ndjson" => Ok(Self::Jsonl),
-            "parquet" => Ok(Self::Parquet),
-            "xlsx" => Ok(Self::Xlsx),
-            _ => Err(Error::new(Code::InvalidSetting, format!("the name `{path}` is of no format that Rowcrew knows"))
-                .mend("end it in .csv, .tsv, .json, .jsonl, .parquet or .xlsx, or set `format`")),
-        }
+        let extension = extensions.nth(is_gzip_name(path).into()).unwrap_or_default().to_lowercase();
+        let known = Self::EXTENSIONS.into_iter().find(|(known, _)| *known == extension);
+        known.map(|(_, format)| format).ok_or_else(|| {
+            Error::new(Code::InvalidSetting, format!("the name `{path}` is of no format that Rowcrew knows"))
+                .mend("end it in .csv, .tsv, .json, .jsonl, .parquet or .xlsx, or set `format`")
+        })
     }
 
     pub fn is_delimited(self) -> bool {

@@ -7,7 +7,7 @@ use rowcrew_expr::{Reference, Template, TemplatePart};
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{Chunk, Parameters, Schema};
 
-use super::is_glob;
+use super::{FileFormat, is_glob};
 
 const LONGEST_NAME: usize = 255;
 const SEPARATORS: [char; 2] = ['/', '\\'];
@@ -46,6 +46,16 @@ impl<'a> Path<'a> {
         self.references().next().is_some()
     }
 
+    /// Whether only the value that it ends in can tell its format. A column's never does, as one stream has one.
+    pub fn leaves_format_open(&self, format: Option<FileFormat>) -> bool {
+        format.is_none() && matches!(self.parts.last(), Some(Part::Value(last)) if !last.reads_column())
+    }
+
+    /// The name that tells its format.
+    pub fn telling_name(&self, format: Option<FileFormat>) -> Result<String> {
+        if self.leaves_format_open(format) { self.filled() } else { Ok(self.outline()) }
+    }
+
     /// The path, with each value standing as it was written.
     pub fn outline(&self) -> String {
         let text = |part: &Part| match part {
@@ -79,10 +89,14 @@ impl<'a> Path<'a> {
         Ok(if is_pattern { Wanted::Pattern(path) } else { Wanted::Exactly(path) })
     }
 
-    /// A glob for all that a source with this path could read, whatever the values.
-    pub fn any_wanted(&self) -> String {
+    /// Globs for all that a source with this path could read, whatever the values.
+    pub fn any_wanted(&self, format: Option<FileFormat>) -> Vec<String> {
         let join = |left: String, right: String| format!("{left}?*{}", right.trim_start_matches('*'));
-        self.around_values().into_iter().reduce(join).unwrap_or_default()
+        let any = self.around_values().into_iter().reduce(join).unwrap_or_default();
+        match any.strip_suffix("?*").filter(|start| self.leaves_format_open(format) && !start.ends_with('.')) {
+            Some(start) => FileFormat::endings().map(|end| format!("{}*{end}", start.trim_end_matches('*'))).collect(),
+            None => vec![any],
+        }
     }
 
     /// Hands `visit` each row and its path, or the reason why it has none.

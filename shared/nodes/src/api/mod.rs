@@ -132,9 +132,9 @@ pub trait Node: Send + Sync {
         Ok(Glance::default())
     }
 
-    /// The path or glob of the files that it reads.
-    fn reads(&self, _parameters: &Parameters, _limits: &Limits) -> Result<Option<String>> {
-        Ok(None)
+    /// The paths or globs of the files that it reads.
+    fn reads(&self, _parameters: &Parameters, _limits: &Limits) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// Pure: no file, secret or network. It reports every problem that it can find, and then gives `None`.

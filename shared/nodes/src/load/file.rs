@@ -66,7 +66,7 @@ impl FileLoad {
         let Self { format, delimiter, escape_formulas, .. } = *self;
         let style = Style { format, delimiter, escape_formulas, sheet: self.sheet.clone() };
         let format = context.check("path", format_of(&path, &style, context.parameters));
-        let problems = style.problems(format);
+        let problems = style.problems(format.flatten());
         let is_sound = format.is_some() && problems.is_empty();
         context.problems.extend(problems);
         let replace = self.if_exists != Some(IfExists::Fail);
@@ -75,15 +75,16 @@ impl FileLoad {
     }
 }
 
-/// No value has a say in it.
-fn format_of(path: &Template, style: &Style, parameters: &Parameters) -> Result<FileFormat> {
-    let outline = Path::new(path, parameters)?.outline();
+/// `None` if a value is yet to tell.
+fn format_of(path: &Template, style: &Style, parameters: &Parameters) -> Result<Option<FileFormat>> {
+    let path = Path::new(path, parameters)?;
+    let outline = path.outline();
     if outline.trim().is_empty() || outline.ends_with('/') {
         return Err(
             Error::new(Code::InvalidSetting, "the path names no file").mend("end it in a name such as `out.csv`")
         );
     }
-    style.format_of(&outline)
+    (!path.leaves_format_open(style.format)).then(|| style.format_of(&outline)).transpose()
 }
 
 struct BoundLoad {

@@ -106,13 +106,21 @@ pub fn check_path(path: &str, format: Option<FileFormat>, context: &BindContext)
     }
     let template = template(path, context.parameters, context.limits)?;
     let path = Path::new(&template, context.parameters)?;
-    // A value cannot choose the format.
-    if path.has_values() { FileFormat::choose(format, &path.outline()).map(drop) } else { Ok(()) }
+    if path.has_values() && !path.leaves_format_open(format) {
+        FileFormat::choose(format, &path.outline()).map(drop)
+    } else {
+        Ok(())
+    }
 }
 
-/// The path or glob of all that it may read.
-pub fn any_read(path: &str, parameters: &Parameters, limits: &Limits) -> Result<String> {
-    Ok(Path::new(&template(path, parameters, limits)?, parameters)?.any_wanted())
+/// The paths or globs of all that it may read.
+pub fn any_read(
+    path: &str,
+    format: Option<FileFormat>,
+    parameters: &Parameters,
+    limits: &Limits,
+) -> Result<Vec<String>> {
+    Ok(Path::new(&template(path, parameters, limits)?, parameters)?.any_wanted(format))
 }
 
 fn template(path: &str, parameters: &Parameters, limits: &Limits) -> Result<Template> {

@@ -65,8 +65,8 @@ impl Node for Source {
         }
     }
 
-    fn reads(&self, parameters: &Parameters, limits: &Limits) -> Result<Option<String>> {
-        self.local_path().map(|path| file::any_read(path, parameters, limits)).transpose()
+    fn reads(&self, parameters: &Parameters, limits: &Limits) -> Result<Vec<String>> {
+        self.local_path().map_or(Ok(Vec::new()), |path| file::any_read(path, self.file.format, parameters, limits))
     }
 
     fn bind(&self, context: &mut BindContext) -> Option<Bound> {

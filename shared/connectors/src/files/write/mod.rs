@@ -100,7 +100,7 @@ impl Target {
     pub fn stage(&self, parameters: &Parameters, chunk: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {
         let path = Path::new(&self.path, parameters)?;
         path.filled()?;
-        let frame = Frame::new(&self.style, &self.schema, &path.outline())?;
+        let frame = Frame::new(&self.style, &self.schema, &path.telling_name(self.style.format)?)?;
         let (mut files, mut failures) = (IndexMap::<String, Vec<u32>>::new(), Vec::new());
         let mut unfit = frame.unfit_rows(chunk).into_iter().peekable();
         let mut send = |row: usize, path: Result<&str>| match (
@@ -124,7 +124,7 @@ impl Target {
     /// Every file is written and sealed before the first is put in place.
     pub fn publish(&self, folder: &dyn Folder, parameters: &Parameters, staging: &mut dyn Staging) -> Result<()> {
         let path = Path::new(&self.path, parameters)?;
-        let frame = Frame::new(&self.style, &self.schema, &path.outline())?;
+        let frame = Frame::new(&self.style, &self.schema, &path.telling_name(self.style.format)?)?;
         let mut sealed = Vec::new();
         if self.path.reads_columns() {
             let mut sorter = Sorter::new(SORTING_BYTES);

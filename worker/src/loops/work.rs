@@ -181,8 +181,8 @@ impl Runner {
             None => {
                 let line = self.line_for(task, calling.profile()).await?;
                 let answered = async {
-                    let caller =
-                        form.caller.get_or_try_init(|| calls::connect(calling.clone(), context.clone())).await?;
+                    let connect = || Box::pin(calls::connect(calling.clone(), context.clone()));
+                    let caller = form.caller.get_or_try_init(connect).await?;
                     let within = Within::new(task.path, task.keyed.filter(|_| line.is_keyed()), on_failure);
                     let caller = caller.with_parameters(&context.parameters);
                     let slice =
@@ -197,7 +197,7 @@ impl Runner {
                 };
                 let answered = answered.await;
                 if line.is_keyed() {
-                    line.close().await?;
+                    Box::pin(line.close()).await?;
                 }
                 answered?
             }
@@ -250,10 +250,10 @@ impl Runner {
     /// A cached write is journalled under its key, so that no other row that has the key sends it again.
     async fn line_for(&self, task: Task<'_>, profile: &CallProfile) -> Result<Arc<Line>> {
         if profile.effect != Effect::Read {
-            self.store_reads().await?;
+            Box::pin(self.store_reads()).await?;
         }
         match task.keyed.filter(|_| profile.effect != Effect::Read) {
-            Some(keyed) => Line::open(self.running.clone(), keyed.route(), profile).await,
+            Some(keyed) => Box::pin(Line::open(self.running.clone(), keyed.route(), profile)).await,
             None => self.line(task.id, profile).await,
         }
     }

@@ -53,19 +53,19 @@ impl Records<'_> {
         let columns: Vec<usize> = layout.names.iter().map(|name| sink.column(name)).collect::<Result<_>>()?;
         let (mut at, mut fields) = (0, Vec::with_capacity(columns.len()));
         while at < self.text.len() {
+            let rest = &self.text.as_bytes()[at..];
+            let plain = csv::scan::plain_record(rest, layout.delimiter, columns.len(), &mut fields);
             let csv::scan::Scan::Record { end, next } =
-                csv::scan::record(&self.text.as_bytes()[at..], layout.delimiter, true)
+                plain.unwrap_or_else(|| csv::scan::record(rest, layout.delimiter, true))
             else {
                 return Err(Error::internal("a slice ends inside a record"));
             };
             let record = &self.text[at..at + end];
             if !csv::scan::is_blank(record.as_bytes(), layout.delimiter) {
-                let mut all = csv::scan::fields(record.as_bytes(), layout.delimiter);
-                fields.clear();
-                fields.extend(all.by_ref().take(columns.len()));
-                let (count, has_extra_value) = all.fold((fields.len(), false), |(count, any), field| {
-                    (count + 1, any || !record[field.bytes].trim_ascii().is_empty())
-                });
+                let (count, has_extra_value) = match plain {
+                    Some(_) => (columns.len(), false),
+                    None => split(record, layout.delimiter, columns.len(), &mut fields),
+                };
                 let is_malformed = has_extra_value || !(columns.len()..=layout.most_fields).contains(&count);
                 let mut failure = is_malformed.then(|| wrong_count(record, count, columns.len()));
                 for (column, field) in columns.iter().zip(&fields).filter(|_| self.with_malformed || !is_malformed) {
@@ -150,6 +150,17 @@ impl Records<'_> {
     }
 }
 
+/// Keeps the first `most` fields. It gives how many there are in all, and whether any of the others has a value.
+fn split(record: &str, delimiter: u8, most: usize, fields: &mut Vec<csv::scan::Field>) -> (usize, bool) {
+    let mut all = csv::scan::fields(record.as_bytes(), delimiter);
+    fields.clear();
+    fields.extend(all.by_ref().take(most));
+    all.fold((fields.len(), false), |(count, any), field| {
+        (count + 1, any || !record[field.bytes].trim_ascii().is_empty())
+    })
+}
+
+#[inline]
 pub fn keep_first(failure: &mut Option<Error>, result: Result<()>) {
     if let Err(error) = result {
         failure.get_or_insert(error);

@@ -66,6 +66,7 @@ impl Sink for Surveying<'_> {
         self.surveyor.state(column, ty);
     }
 
+    #[inline]
     fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
         self.surveyor.see(column, cell);
         match &mut self.columns[column] {
@@ -78,6 +79,7 @@ impl Sink for Surveying<'_> {
         self.surveyor.locate_record(place);
     }
 
+    #[inline]
     fn end_row(&mut self, failure: Option<Error>) {
         if let Some(error) = failure {
             self.first_failure.get_or_insert(RowFailure { row: self.row, error });
@@ -110,6 +112,7 @@ impl<'a> Building<'a> {
         (self.builders.into_iter().map(|(builder, _)| builder.finish()).collect(), self.failures)
     }
 
+    #[inline]
     fn wants_row(&self) -> bool {
         self.only.as_ref().is_none_or(|only| only.get(self.built) == Some(&self.row))
     }
@@ -120,6 +123,7 @@ impl Sink for Building<'_> {
         self.finder.find(self.readers, name).ok_or_else(|| changed(self.path))
     }
 
+    #[inline]
     fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
         if !self.wants_row() {
             return Ok(());
@@ -129,6 +133,7 @@ impl Sink for Building<'_> {
         builder.push(cell)
     }
 
+    #[inline]
     fn end_row(&mut self, mut failure: Option<Error>) {
         if self.wants_row() {
             self.built += 1;

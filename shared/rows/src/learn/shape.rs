@@ -77,7 +77,7 @@ impl Shape {
         Digits::of(text).map_or(Self::Any, Self::Number)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn join(self, other: Self) -> Self {
         match (self, other) {
             (Self::Number(one), Self::Number(other)) => one.join(other).map_or(Self::Any, Self::Number),
@@ -109,9 +109,12 @@ impl Shape {
 
 impl Digits {
     /// Only of a number that is spelt as it would be written.
-    #[inline]
+    #[inline(always)]
     fn of(text: &str) -> Option<Self> {
-        let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+        let (unsigned, is_negative) = match text.as_bytes() {
+            [b'-', unsigned @ ..] => (unsigned, true),
+            unsigned => (unsigned, false),
+        };
         let (whole, rest) = unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
         let places = match rest {
             [] => rest,
@@ -119,7 +122,7 @@ impl Digits {
             _ => return None,
         };
         let whole = match whole {
-            [b'0'] if text.starts_with('-') && places.iter().all(|digit| *digit == b'0') => return None,
+            [b'0'] if is_negative && places.iter().all(|digit| *digit == b'0') => return None,
             [b'0'] => 0,
             [] | [b'0', ..] => return None,
             _ => whole.len(),

@@ -22,11 +22,13 @@ pub fn integer(text: &str) -> Option<i64> {
 }
 
 /// The number's units and its places as written: `19.90` is `(1990, 2)`, and `1e3` is `(1000, 0)`.
+#[inline]
 pub fn decimal(text: &str) -> Option<(i128, u8)> {
     let text = text.trim_ascii();
-    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let sign = text.bytes().next().filter(|sign| matches!(sign, b'-' | b'+'));
+    let unsigned = &text[usize::from(sign.is_some())..];
     let (units, scale) = short_decimal(unsigned.as_bytes()).or_else(|| any_decimal(unsigned))?;
-    Some((if text.starts_with('-') { -units } else { units }, scale))
+    Some((if sign == Some(b'-') { -units } else { units }, scale))
 }
 
 /// The same number with `to` places, unless that would round it or take more than 38 digits.

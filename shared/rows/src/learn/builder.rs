@@ -115,7 +115,6 @@ impl Builder {
 
 /// Arrow's builder panics where this fails.
 #[inline]
-#[inline]
 pub fn append_text(values: &mut StringBuilder, text: &str) -> Result<()> {
     let bytes = values.values_slice().len() + text.len();
     if i32::try_from(bytes).is_err() {

@@ -94,7 +94,7 @@ cases:
       calls: 2
       warnings: []
       files: { out/scored.csv: "order,customer,total,score\n1,100001,19.90,700\n2,100002,5.00,700\n3,100001,42.10,700\n" }
-    then: [{ new_run: true, expect: { calls: 0 } }]
+    then: [{ new_run: true, params: { api: $API }, expect: { calls: 0 } }]
 
   order-lines:
     pipeline: ../../examples/order-lines/pipeline.yaml

@@ -66,7 +66,7 @@ impl Sample {
         }
         let (bound, name) = (binding.node(id)?, &self.node);
         match (&bound.work, bound.write()) {
-            (Work::Reading(source), _) if source.fetching().is_none() => Ok(Type::Text),
+            (Work::Reading(source), _) if bound.learns && source.fetching().is_none() => Ok(Type::Text),
             (Work::Calling(_) | Work::Reading(_), Some(method)) if bound.learns && !self.send => refusal(
                 format!("a sample of `{name}` would send a {method}, which may change something"),
                 "pass `--send` to send it for one row, or set `safe: true` on the node if it only reads",
@@ -74,7 +74,7 @@ impl Sample {
             (Work::Calling(_) | Work::Reading(_), _) if bound.learns => Ok(Type::Json),
             _ => refusal(
                 format!("the node `{name}` learns no columns, so there are none to declare"),
-                "name a lookup or a source; `rowcrew check` shows every node's columns",
+                "name a lookup, or a source that reads a file; `rowcrew check` shows every node's columns",
             ),
         }
     }

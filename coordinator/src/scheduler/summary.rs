@@ -178,6 +178,7 @@ impl Scheduler {
             true => format!("read `{}.error` to keep each with its cause", node.name),
             false => "their values were not written back, so they will miss again".into(),
         };
+        let mend = first.mend.as_ref().map_or_else(|| mend.clone(), |own| format!("{own}; {mend}"));
         Some(Error::new(Code::RowsFailed, cause).mend(mend).in_node(&node.name))
     }
 

@@ -118,13 +118,14 @@ pub struct Failure {
 }
 
 /// The name of each limit's setting, and of its field.
-const LIMITS: [(&str, &str); 9] = [
+const LIMITS: [(&str, &str); 10] = [
     ("MAX_PIPELINE_SIZE", "pipeline_bytes"),
     ("MAX_NESTING", "nesting"),
     ("MAX_LOOP_DEPTH", "loop_depth"),
     ("MAX_ANSWER_SIZE", "answer_bytes"),
     ("MAX_RECORD_SIZE", "record_bytes"),
     ("MAX_COLUMNS", "columns"),
+    ("MAX_PAGES", "pages"),
     ("MAX_CODE_MEMORY", "code_bytes"),
     ("MAX_CODE_TIME", "code_millis"),
     ("DLR_FORK_BUFFER_MAX_ROWS", "buffer_rows"),

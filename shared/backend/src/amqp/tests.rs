@@ -135,7 +135,6 @@ async fn a_consumer_that_leaves_returns_what_it_had_not_read() {
     }
     let held = next(&mut leaving).await;
     drop(leaving);
-    until(async || queue.workers().await.unwrap() == 0).await;
     let mut staying = queue.tasks(Calls, 5).await.unwrap();
     let unread = next(&mut staying).await;
     assert_eq!(unread.body, "unread");
@@ -166,8 +165,17 @@ async fn a_deleted_queue_is_made_again_by_its_publisher_or_its_consumer() {
     let first = next(&mut tasks).await;
     assert_eq!(first.body, "first");
     delete().await.unwrap();
-    queue.publish_task(Calls, bytes("second")).await.unwrap();
-    assert_eq!(next(&mut tasks).await.body, "second");
+    // The broker may confirm a message for the queue that has gone. The scheduler publishes an unclaimed task again.
+    let publishing = async {
+        loop {
+            queue.publish_task(Calls, bytes("second")).await.unwrap();
+            sleep(5 * QUIET).await;
+        }
+    };
+    tokio::select! {
+        second = next(&mut tasks) => assert_eq!(second.body, "second"),
+        never = publishing => never,
+    }
 }
 
 #[tokio::test]

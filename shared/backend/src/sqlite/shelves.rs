@@ -17,7 +17,6 @@ use crate::limits::nanos;
 
 /// Runs get their turn between two steps of a large removal.
 const MOST_REMOVED_A_STEP: usize = 20_000;
-const PAGES_KEPT_KIB: i64 = 64 << 10;
 const VALUE: &str = "SELECT value FROM shelved WHERE shelf = ?1 AND key = ?2 AND coalesce(expires_at > ?3, 1)";
 
 pub struct SqliteShelves {
@@ -45,10 +44,6 @@ impl Shelves for SqliteShelves {
         let mut order: Vec<usize> = (0..keys.len()).collect();
         order.sort_unstable_by_key(|index| &keys[*index]);
         self.on_shelf(Access::Read, shelf, move |store, id| {
-            // It grows only as pages are read, and the next chunk's keys are on the same ones.
-            if keys.len() > 1 {
-                store.connection.pragma_update(None, "cache_size", -PAGES_KEPT_KIB)?;
-            }
             let (mut values, now) = (vec![None; keys.len()], now());
             let mut statement = store.connection.prepare_cached(VALUE)?;
             for index in order {

@@ -1,7 +1,6 @@
 //! Consumers that outlast their connections.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -21,7 +20,6 @@ use super::link::Link;
 use super::topology::{Topic, Topology};
 
 const DISMISSAL: &str = "dismissal";
-const AFTER_A_CANCEL: Duration = Duration::from_secs(1);
 
 pub enum Source {
     Lane { lane: Lane, most_held: u16 },
@@ -83,11 +81,9 @@ impl Subscription {
 
     async fn next(&mut self) -> Message {
         loop {
-            match self.consumer.next().await {
-                Some(Ok(message)) => return message,
-                Some(Err(_)) => {}
-                // The broker has cancelled it. Its queue may be in the middle of being deleted.
-                None => tokio::time::sleep(AFTER_A_CANCEL).await,
+            // A consumer that the broker has cancelled ends with no error.
+            if let Some(Ok(message)) = self.consumer.next().await {
+                return message;
             }
             (self.channel, self.consumer) = loop {
                 match self.link.persist(|| consume(&self.link, &self.topology, &self.source)).await {

@@ -47,7 +47,7 @@ impl Node for Fork {
     }
 }
 
-struct PassOn;
+pub(crate) struct PassOn;
 
 impl RowWise for PassOn {
     fn apply(&self, _: &RunContext, input: &Chunk) -> Result<Output> {

@@ -11,7 +11,8 @@ use rowcrew_rows::{Chunk, Column, Parameters, Scalar, Schema, Type};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{BindContext, Bound, Group, Node, NodeType, Output, RowWise, Ruled, Ruling, RunContext, Steering, Work};
+use crate::fork::PassOn;
+use crate::{BindContext, Bound, Group, Node, NodeType, Ruled, Ruling, RunContext, Steering, Work};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct SubWorkflow {
@@ -76,14 +77,6 @@ impl Node for Doorway {
         let work =
             if params.is_empty() { Work::RowWise(Arc::new(PassOn)) } else { Work::Ruling(Arc::new(Given(params))) };
         Some(Bound::new(vec![context.input.clone()], work))
-    }
-}
-
-struct PassOn;
-
-impl RowWise for PassOn {
-    fn apply(&self, _: &RunContext, input: &Chunk) -> Result<Output> {
-        Ok(Output::same(input))
     }
 }
 

@@ -84,7 +84,7 @@ impl PipelineFile {
 
     /// One of its paths, as the run's own file would write it.
     pub fn locate(&self, path: &str) -> String {
-        if path.starts_with('/') { path.to_owned() } else { [self.folder_path(), path].concat() }
+        within(self.folder_path(), path)
     }
 
     /// The run's folder, as its paths see it.
@@ -100,6 +100,10 @@ impl PipelineFile {
     }
 }
 
+fn within(folder: &str, path: &str) -> String {
+    if path.starts_with('/') { path.to_owned() } else { [folder, path].concat() }
+}
+
 struct Subfolder {
     folder: Arc<dyn Folder>,
     prefix: String,
@@ -107,7 +111,7 @@ struct Subfolder {
 
 impl Subfolder {
     fn locate(&self, path: &str) -> String {
-        if path.starts_with('/') { path.to_owned() } else { [&self.prefix, path].concat() }
+        within(&self.prefix, path)
     }
 }
 

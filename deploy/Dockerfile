@@ -14,12 +14,15 @@ COPY --from=console /src/console/dist /console
 ENV ROWCREW_CONSOLE_DIST=/console
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target,sharing=locked \
     cargo build --release --locked --bin rowcrew && strip -o /rowcrew target/release/rowcrew
+RUN --mount=type=cache,target=/usr/local/cargo/registry \
+    --mount=type=bind,from=console,source=/src/console/node_modules,target=/src/console/node_modules \
+    python3 deploy/notices.py >/THIRD-PARTY.txt
 
 # The chart and the Compose file use its shell to wait for services and to copy files.
 FROM debian:bookworm-slim
 COPY --from=program /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=program /rowcrew /usr/local/bin/
-COPY LICENSE /usr/share/doc/rowcrew/
+COPY --from=program /src/LICENSE /THIRD-PARTY.txt /usr/share/doc/rowcrew/
 # A new volume takes the owner of the folder that it covers.
 RUN groupadd --gid 65532 rowcrew \
     && useradd --no-log-init --uid 65532 --gid rowcrew --home-dir /var/lib/rowcrew rowcrew \

@@ -25,6 +25,15 @@ fn the_dockerfile_passes_its_linter_and_copies_what_is_there() {
 }
 
 #[test]
+fn the_image_has_the_licences_that_the_packages_have() {
+    let dockerfile = read("deploy/Dockerfile");
+    assert!(dockerfile.contains("python3 deploy/notices.py >/THIRD-PARTY.txt"));
+    let last_stage = dockerfile.rsplit("\nFROM ").next().unwrap();
+    assert!(last_stage.contains("/src/LICENSE /THIRD-PARTY.txt /usr/share/doc/rowcrew/"));
+    assert!(read("deploy/Dockerfile.dockerignore").contains("\ndeploy\n!deploy/notices.py\n"));
+}
+
+#[test]
 fn the_compose_file_is_valid_and_its_roles_run_a_pipeline_with_the_settings_that_it_gives() {
     let home = Home::new();
     let mut compose = Kubernetes::tool("docker-compose", &home);

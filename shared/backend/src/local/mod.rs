@@ -2,6 +2,7 @@
 
 mod drafts;
 mod find;
+pub(crate) mod link_free;
 mod new_file;
 mod secrets;
 mod syncing;

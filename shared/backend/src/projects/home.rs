@@ -15,7 +15,7 @@ use rowcrew_contract::ports::{Folder, ReadFile};
 use rowcrew_contract::{Code, Error, Result};
 
 use super::{Content, Expected, FileFacts, FileListing, MOST_FILES, ProjectFiles, ProjectPath};
-use crate::local::real_path;
+use crate::local::{link_free, real_path};
 use crate::shipped::without_links;
 use crate::{LocalFolder, blocking};
 
@@ -39,6 +39,15 @@ impl Home {
 
     /// Gives the path back if it is the project's, as far as it exists.
     pub fn admit<'a>(&self, written: &'a str) -> Result<&'a str> {
+        self.locate(written).map(|_| written)
+    }
+
+    pub fn open_file(&self, written: &str) -> Result<Box<dyn ReadFile>> {
+        link_free::open(&self.locate(written)?, written)
+    }
+
+    /// Where an admitted path leads, without links.
+    pub fn locate(&self, written: &str) -> Result<PathBuf> {
         let real = without_links(&self.root.join(written));
         let within = real.as_deref().and_then(|real| real.strip_prefix(&self.root).ok());
         let (why, mend) = match within.filter(|within| within.components().all(|step| step != Component::ParentDir)) {
@@ -46,7 +55,7 @@ impl Home {
             Some(within) if self.is_kept_back(within) => {
                 ("is hidden, or holds the server's own settings, state or secrets", "choose another path")
             }
-            Some(_) => return Ok(written),
+            Some(within) => return Ok(self.root.join(within)),
         };
         Err(Error::new(Code::FileRefused, format!("`{written}` {why}")).mend(mend))
     }
@@ -110,7 +119,7 @@ impl ProjectFiles for Arc<Home> {
 
     async fn open(&self, path: &ProjectPath) -> Result<Box<dyn ReadFile>> {
         let (home, path) = (self.clone(), path.clone());
-        blocking(move || if home.has(&path)? { home.disk.open(path.as_str()) } else { Err(path.not_found()) }).await
+        blocking(move || if home.has(&path)? { home.open_file(path.as_str()) } else { Err(path.not_found()) }).await
     }
 
     async fn write(&self, path: &ProjectPath, mut content: Content, expected: Expected) -> Result<FileFacts> {

@@ -35,7 +35,7 @@ impl Folder for HomeFolder {
     fn open(&self, path: &str) -> Result<Box<dyn ReadFile>> {
         match Path::new(path).is_absolute() {
             true => self.shipped.data_dirs.open(path),
-            false => self.home.disk.open(self.home.admit(path)?),
+            false => self.home.open_file(path),
         }
     }
 
@@ -55,7 +55,10 @@ impl Folder for HomeFolder {
     fn database(&self, path: &str, writes: bool) -> Result<DatabaseFile> {
         match Path::new(path).is_absolute() {
             true => self.shipped.database(path, writes),
-            false => Ok(DatabaseFile { is_confined: true, ..self.home.disk.database(self.home.admit(path)?, writes)? }),
+            false => {
+                let real = self.home.locate(path)?;
+                self.home.disk.database(path, writes).map(|_| DatabaseFile { path: real, is_confined: true })
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use rowcrew_contract::ports::{DatabaseFile, Folder, ReadFile};
 use rowcrew_contract::{Code, Error, Result};
 
 use crate::LocalFolder;
+use crate::local::link_free;
 
 /// A step of a folder's path that gives each account its own.
 const ACCOUNT: &str = "{account}";
@@ -84,6 +85,8 @@ impl AccountDirs {
         let mut shown = Vec::new();
         for path in found {
             match self.locate(&path) {
+                // The link that the glob went through may be gone again.
+                Ok(real) if matches!(link_free::exists(real.as_ref()), Ok(false)) => {}
                 Ok(_) => shown.push(path),
                 // A refusal would tell that a name matched.
                 Err(Barrier::Private) => {}
@@ -94,7 +97,7 @@ impl AccountDirs {
     }
 
     pub fn open(&self, path: &str) -> Result<Box<dyn ReadFile>> {
-        self.disk.open(&self.resolve(path)?)
+        link_free::open(self.resolve(path)?.as_ref(), path)
     }
 
     /// One that is there already: a pipeline makes no new file on the server.

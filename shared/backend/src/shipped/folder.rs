@@ -16,7 +16,7 @@ use super::blocks::{Reader, Writer};
 use super::data_dirs::AccountDirs;
 use super::outputs::plain;
 use super::{OutputFile, Outputs, Shelf, Shipment, StoredFile, wait};
-use crate::local::MATCHING;
+use crate::local::{MATCHING, real_path};
 use crate::projects::Stored;
 
 pub struct ShippedFolder {
@@ -149,7 +149,7 @@ impl Folder for ShippedFolder {
             let mend = "run without a server, write to PostgreSQL or MySQL, or name a file in the server's DATA_DIRS";
             return Err(Error::new(Code::ReadOnlyDatabase, cause).mend(mend));
         }
-        Ok(DatabaseFile { path: self.copy_database(path)?, is_confined: true })
+        Ok(DatabaseFile { path: real_path(&self.copy_database(path)?)?, is_confined: true })
     }
 }
 

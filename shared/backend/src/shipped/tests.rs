@@ -125,6 +125,46 @@ async fn only_the_data_folders_are_read() {
     assert_eq!(folder.find(&at("data/*/*.csv")).unwrap_err().code, Code::FileRefused);
 }
 
+#[test]
+fn a_link_that_is_put_there_after_the_check_is_not_followed() {
+    use crate::local::link_free::{exists, open};
+    let temporary = tempfile::tempdir().unwrap();
+    let at = |path: &str| temporary.path().canonicalize().unwrap().join(path);
+    std::fs::create_dir(at("private")).unwrap();
+    std::fs::write(at("private/in.csv"), "key").unwrap();
+    std::os::unix::fs::symlink("private", at("below")).unwrap();
+    std::os::unix::fs::symlink("private/in.csv", at("in.csv")).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(at("pipe")).status().unwrap().success());
+
+    let read = |path| open(&at(path), path).map(|file| std::io::read_to_string(file).unwrap()).map_err(|it| it.code);
+    assert_eq!(read("private/in.csv").unwrap(), "key");
+    let refusals = ["in.csv", "below/in.csv", "private/no.csv", "private", "pipe"].map(|path| read(path).unwrap_err());
+    assert_eq!(refusals, [Code::FileRefused, Code::FileRefused, Code::FileNotFound, Code::Io, Code::Io]);
+    assert_eq!(["private/in.csv", "below/in.csv"].map(|path| exists(&at(path)).unwrap()), [true, false]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[cfg(target_os = "linux")]
+async fn a_folder_that_keeps_changing_places_with_a_link_never_opens_what_is_outside() {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    let root = tempfile::tempdir().unwrap();
+    let at = |path: &str| root.path().join(path).to_str().unwrap().to_owned();
+    for (path, content) in [("data/own/in.csv", "own"), ("private/in.csv", "key")] {
+        std::fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
+        std::fs::write(at(path), content).unwrap();
+    }
+    std::os::unix::fs::symlink(at("private"), at("data/link")).unwrap();
+    let folder = folder(&blobs(), &Shipment::default(), &[at("data").into()]);
+    std::thread::scope(|scope| {
+        let swap = || renameat_with(CWD, at("data/own"), CWD, at("data/link"), RenameFlags::EXCHANGE).unwrap();
+        let swapping = scope.spawn(move || (0..20_000).for_each(|_| swap()));
+        while !swapping.is_finished() {
+            assert_ne!(text(&*folder, &at("data/own/in.csv")).as_deref(), Ok("key"));
+        }
+    });
+    assert_eq!(text(&*folder, &at("data/own/in.csv")).unwrap(), "own");
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn the_temporary_folder_as_a_data_folder_does_not_open_other_runs_files() {
     let (spool, given) = (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::with_prefix("in").unwrap());

@@ -37,7 +37,7 @@ pub trait Folder: Send + Sync {
 #[derive(Debug, Clone)]
 pub struct DatabaseFile {
     pub path: PathBuf,
-    /// Its statements may reach no other file.
+    /// Its statements may reach no other file. `path` is then free of links, and one that appears there is refused.
     pub is_confined: bool,
 }
 

@@ -8,7 +8,7 @@ use rowcrew_contract::ports::DatabaseFile;
 use rowcrew_contract::{Code, Error, Result};
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
-use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi, params_from_iter};
 
 use super::dialect::Dialect;
 use super::name::TableName;
@@ -35,6 +35,7 @@ impl Sqlite {
             std::fs::create_dir_all(folder).map_err(|error| Error::io("make the database's folder", &error))?;
             flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         }
+        flags.set(OpenFlags::SQLITE_OPEN_NOFOLLOW, file.is_confined);
         let mut connection =
             Connection::open_with_flags(&file.path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX).map_err(failed)?;
         connection.busy_timeout(lock_timeout).map_err(failed)?;
@@ -154,6 +155,10 @@ fn failed(error: rusqlite::Error) -> Error {
             Error::new(Code::FileRefused, "on a server, a statement may reach nothing outside its database's file")
                 .mend("give the other file a connection of its own")
         }
+        _ if error.sqlite_error().is_some_and(|error| error.extended_code.get() == ffi::SQLITE_CANTOPEN_SYMLINK) => {
+            Error::new(Code::FileRefused, "a link was put on the way to the database's file while it was opened")
+                .mend("leave the file and its folders in place, and run again")
+        }
         _ if words.starts_with("no such table") => refusal("42P01", &words),
         _ => Error::new(Code::DatabaseError, words),
     }
@@ -166,11 +171,28 @@ mod tests {
     #[test]
     fn a_confined_database_makes_no_copy_of_itself_even_outside_a_transaction() {
         let folder = tempfile::tempdir().unwrap();
+        let real = folder.path().canonicalize().unwrap();
         for is_confined in [true, false] {
-            let (file, copy) = (DatabaseFile { path: folder.path().join("a"), is_confined }, folder.path().join("b"));
+            let (file, copy) = (DatabaseFile { path: real.join("a"), is_confined }, real.join("b"));
             let mut database = Sqlite::open(&file, true, Duration::ZERO).unwrap();
             let refusal = database.execute(&format!("VACUUM INTO '{}'", copy.display())).err().map(|error| error.code);
             assert_eq!((refusal, copy.exists()), (is_confined.then_some(Code::FileRefused), !is_confined));
+        }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_confined_database_is_not_opened_through_a_link_that_came_after_the_check() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("other.db"), "").unwrap();
+        std::os::unix::fs::symlink("other.db", folder.path().join("own.db")).unwrap();
+        std::os::unix::fs::symlink(".", folder.path().join("below")).unwrap();
+        for path in ["own.db", "below/other.db"] {
+            let refusal = |is_confined| {
+                let file = DatabaseFile { path: folder.path().join(path), is_confined };
+                Sqlite::open(&file, false, Duration::ZERO).err().map(|error| error.code)
+            };
+            assert_eq!((refusal(true), refusal(false)), (Some(Code::FileRefused), None), "{path}");
         }
     }
 }

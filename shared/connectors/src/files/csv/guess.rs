@@ -1,10 +1,13 @@
 //! Finds the delimiter and the header from a file's first records.
 
 use super::scan::{self, Scan};
+use super::words::{self, Label};
 
 pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MOST_RECORDS: usize = 500;
 const MOST_TITLES: usize = 50;
+/// Of those that have the shape of the table's rows.
+const MOST_WIDE_TITLES: usize = 8;
 
 /// One way to read a sample.
 #[derive(Debug, Clone, Default)]
@@ -68,9 +71,23 @@ struct Outline {
     filled: usize,
     /// A bit for each of the first fields that is a number or a date.
     figures: u64,
+    /// What its first field is.
+    label: Label,
+    dates: usize,
+    /// A field says that it has no value, as no name would.
+    has_gap: bool,
 }
 
 impl Outline {
+    /// A label and a date, as in `Generated,2024-01-31`.
+    fn is_stamp(&self) -> bool {
+        self.label != Label::None && self.dates == 1 && self.filled <= 3
+    }
+
+    fn is_all_names(&self) -> bool {
+        self.figures == 0 && self.dates == 0 && !self.has_gap && self.filled == self.used && self.filled > 1
+    }
+
     fn fits(&self, header: &Self) -> bool {
         self.fields >= header.used && self.used <= header.fields
     }
@@ -86,8 +103,14 @@ fn outlines(sample: &[u8], ended: bool, delimiter: u8) -> Vec<Outline> {
             let mut outline = Outline { start, after_blank, ..Outline::default() };
             for field in scan::fields(record, delimiter) {
                 let value = record[field.bytes].trim_ascii();
-                if outline.fields < u64::BITS as usize && is_figure(value) {
+                if outline.fields < u64::BITS as usize && words::is_figure(value) {
                     outline.figures |= 1 << outline.fields;
+                }
+                // Words matter only where a header may be.
+                if outlines.len() <= MOST_TITLES + MOST_WIDE_TITLES {
+                    outline.label = if outline.fields == 0 { words::label(value) } else { outline.label };
+                    outline.dates += usize::from(words::is_date(value));
+                    outline.has_gap |= words::means_no_value(value);
                 }
                 outline.fields += 1;
                 if !value.is_empty() {
@@ -101,13 +124,11 @@ fn outlines(sample: &[u8], ended: bool, delimiter: u8) -> Vec<Outline> {
     outlines
 }
 
-fn is_figure(value: &[u8]) -> bool {
-    value.iter().any(u8::is_ascii_digit) && value.iter().all(|byte| b"0123456789+-.,/: ".contains(byte))
-}
-
 fn read_as(records: &[Outline], delimiter: u8, seek_titles: bool) -> Guess {
     let mut candidates = (1..records.len().min(MOST_TITLES + 1)).filter(|_| seek_titles);
     let mut titles = candidates.find(|at| follows_titles(records, *at, delimiter)).unwrap_or(0);
+    let wide_titles = if seek_titles { count_wide_titles(&records[titles..]) } else { 0 };
+    titles += wide_titles;
     if let Some((first, rest)) = records[titles..].split_first().filter(|_| seek_titles) {
         let is_title = |rival: &Outline| first.figures != 0 || first.filled == 1 || !rival.fits(first);
         titles += usize::from(rival(rest).is_some_and(is_title));
@@ -119,11 +140,13 @@ fn read_as(records: &[Outline], delimiter: u8, seek_titles: bool) -> Guess {
     let trailing = || fitting().filter(|row| row.fields > header.fields).map(|row| row.fields);
     // One record with a field too many may be a stray delimiter that shifts its values. Many are a habit.
     let habit = trailing().max().filter(|_| trailing().count() * 2 >= rows.len());
+    let may_be_title = wide_titles > 0 || header.figures != 0 || header.dates > 0 || header.label == Label::Title;
+    let next_header = rows.first().filter(|_| may_be_title && figures_under_names(rows) != 0);
     Guess {
         delimiter,
         start: header.start,
         has_titles: titles > 0,
-        rival_header: rival(rows).filter(|_| seek_titles).map(|rival| rival.start),
+        rival_header: rival(rows).or(next_header).filter(|_| seek_titles).map(|rival| rival.start),
         columns: fitting().map(|row| row.used).fold(header.used.max(1), usize::max),
         most_fields: habit.unwrap_or(header.fields),
         agreeing: 1 + fitting().count(),
@@ -137,6 +160,37 @@ fn rival(rows: &[Outline]) -> Option<&Outline> {
     let (next, rest) = rows.split_first()?;
     let is_set_apart = next.after_blank && !rest.first()?.after_blank;
     (is_set_apart && next.filled == next.fields && names_figures(next, rest)).then_some(next)
+}
+
+/// How many of the first records are titles though they may be as wide as the table, so that their words must tell.
+fn count_wide_titles(records: &[Outline]) -> usize {
+    let is_header = |at: &usize| {
+        let (titles, header, rows) = (&records[..*at], &records[*at], &records[at + 1..]);
+        let is_one_more = header.is_stamp() || (header.label == Label::Title && figures_under_names(rows) != 0);
+        if is_one_more || rows.iter().filter(|row| row.fits(header)).count() * 2 < rows.len() {
+            return false;
+        }
+        // Under a true header, a first column of ids would have begun at once.
+        let heads_ids = figures_under_names(&records[*at..]) & 1 != 0;
+        match titles {
+            _ if !header.is_all_names() => {
+                let is_labelled_stamp = |title: &Outline| title.is_stamp() && title.label == Label::Title;
+                header.figures & 1 == 0 && header.filled > 1 && titles.iter().all(is_labelled_stamp)
+            }
+            _ if titles.iter().any(Outline::is_stamp) => {
+                heads_ids || titles.iter().all(|title| title.label != Label::None || title.filled <= 1)
+            }
+            [title] => heads_ids && title.dates > 0 && title.figures & 1 == 0,
+            _ => false,
+        }
+    };
+    (1..records.len().min(MOST_WIDE_TITLES + 1)).find(is_header).unwrap_or(0)
+}
+
+/// If the first record is all names: a bit for each column that has only figures below it.
+fn figures_under_names(records: &[Outline]) -> u64 {
+    let first = records.split_first().filter(|(first, _)| first.is_all_names());
+    first.map_or(0, |(header, rows)| figure_columns(header, rows))
 }
 
 /// Whether the record at `at` is a header, and those above it are titles.
@@ -162,6 +216,9 @@ fn follows_titles(records: &[Outline], at: usize, delimiter: u8) -> bool {
 
 /// Whether `header` is all words, and has a column of figures below it.
 fn names_figures(header: &Outline, rows: &[Outline]) -> bool {
-    let figures = rows.iter().filter(|row| row.fits(header)).map(|row| row.figures).reduce(|all, row| all & row);
-    header.figures == 0 && figures.is_some_and(|figures| figures != 0)
+    header.figures == 0 && figure_columns(header, rows) != 0
+}
+
+fn figure_columns(header: &Outline, rows: &[Outline]) -> u64 {
+    rows.iter().filter(|row| row.fits(header)).map(|row| row.figures).reduce(|all, row| all & row).unwrap_or(0)
 }

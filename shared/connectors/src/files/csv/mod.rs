@@ -3,6 +3,7 @@
 pub mod guess;
 pub mod plain;
 pub mod scan;
+pub mod words;
 
 use std::collections::HashSet;
 

@@ -8,7 +8,7 @@ use rowcrew_rows::Type;
 
 use super::{Filled, Row};
 use crate::files::Dialect;
-use crate::files::csv::{self, guess};
+use crate::files::csv::{self, guess, words};
 use crate::files::slice::name_row;
 
 pub struct Header {
@@ -55,7 +55,7 @@ fn extent<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Option<(u32, usize
     Some((left, (columns.max()? - left) as usize + 1))
 }
 
-/// Outlines the rows as lines of CSV, with `x` for text and `1` for a number or a date.
+/// Outlines the rows as lines of CSV, with a short stand-in for each value.
 fn count_titles(rows: &VecDeque<Row>, path: &str) -> Result<usize> {
     let lone = rows.iter().take_while(|row| row.cells.len() == 1).count();
     let Some((left, width)) = extent(rows.iter().skip(lone)) else { return Ok(0) };
@@ -64,8 +64,12 @@ fn count_titles(rows: &VecDeque<Row>, path: &str) -> Result<usize> {
         outline.extend((row.number > above + 1).then_some(b'\n'));
         starts.push(outline.len());
         let mut fields = vec![""; if index < lone { 1 } else { width }];
-        for Filled(at, ty, _) in &row.cells {
-            fields[if index < lone { 0 } else { (at - left) as usize }] = if *ty == Type::Text { "x" } else { "1" };
+        for Filled(at, ty, text) in &row.cells {
+            fields[if index < lone { 0 } else { (at - left) as usize }] = match ty {
+                Type::Text => words::stand_in(text),
+                Type::Date | Type::Timestamp => "2000-01-01",
+                _ => "1",
+            };
         }
         outline.extend(fields.join(",").bytes().chain([b'\n']));
         above = row.number;

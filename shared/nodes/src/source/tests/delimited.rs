@@ -27,6 +27,13 @@ fn files_as_people_save_them_read_like_clean_ones() {
         "Customers, March, all\n\nid,name\n1,Zoë\n2,Ann\n",
         "Customers\nExported,2024-01-31\n\nid,name\n1,Zoë\n2,Ann\n",
         "Customers, March, 2024\nid;name\n1;Zoë\n2;Ann\n",
+        "Generated,2024-01-31\nid,name\n1,Zoë\n2,Ann\n",
+        "\"Exported at\",\"31 Jan 2024 09:30\"\r\nid,name\r\n1,Zoë\r\n2,Ann\r\n",
+        "Stand;31.01.2024\nid;name\n1;Zoë\n2;Ann\n",
+        "Customers\nGenerated,2024-01-31\nid,name\n1,Zoë\n2,Ann\n",
+        "Customers,\nDate,2024-01-31\nid,name\n1,Zoë\n2,Ann\n",
+        "Company,Acme\nGenerated,2024-01-31\nid,name\n1,Zoë\n2,Ann\n",
+        "Generated,2024-01-31\nPrepared by,Kim\nid,name\n1,Zoë\n2,Ann\n",
         "The \"best\" ones\nid|name\n1|Zoë\n2|Ann\n",
     ];
     for (texts, warnings) in [(&untitled[..], &[][..]), (&titled, &[Code::SkippedLines])] {
@@ -75,6 +82,38 @@ fn odd_layouts_and_settings() {
     ];
     for (text, settings, rows) in cases {
         assert_eq!(read(text, settings).map(|outcome| outcome.rows()), Ok(rows.into()), "{text:?}");
+    }
+}
+
+#[test]
+fn a_title_as_wide_as_the_table_is_told_from_a_header_that_has_figures() {
+    // The text, its first row, and whether a title is left out.
+    let cases = [
+        ("Generated,2024-01-31\nname,city\nAnn,Oslo\n", "{'name':'Ann','city':'Oslo'}", true),
+        ("As of:,2024-01-31T09:30:00Z\nname,n\nAnn,5\n", "{'name':'Ann','n':5}", true),
+        ("Generated,2024-01-31\ndate,n\n2024-01-30,5\n", "{'date':'2024-01-30','n':5}", true),
+        ("Generated,2024-01-31\nregion,2023\nnorth,5\n", "{'region':'north','2023':5}", true),
+        ("Generated,2024-01-31\na,b,c\nx,y,z\n", "{'a':'x','b':'y','c':'z'}", true),
+        ("region,2023,2024\nnorth,5,6\n", "{'region':'north','2023':5,'2024':6}", false),
+        ("region,2023\nnorth,n/a\nsouth,5\n", "{'region':'north','2023':'n/a'}", false),
+        ("id,2024-01-31\n1,5\n2,6\n", "{'id':1,'2024-01-31':5}", false),
+        ("id,2024-01-31\nA,here\nB,away\n", "{'id':'A','2024-01-31':'here'}", false),
+        ("id,2024-01-31\nA,1\nB,away\nC,3\n", "{'id':'A','2024-01-31':'1'}", false),
+        ("Date,2024-01-31\nwind,5\nrain,6\n", "{'Date':'wind','2024-01-31':5}", false),
+        ("key,value\ncreated,2024-01-31\nowner,Ann\nsize,5\n", "{'key':'created','value':'2024-01-31'}", false),
+        ("created,name\n2024-01-31,Ann\n", "{'created':'2024-01-31','name':'Ann'}", false),
+    ];
+    for (text, first, is_titled) in cases {
+        let outcome = read(text, "").unwrap();
+        let warns = outcome.warnings.iter().any(|warning| warning.code == Code::SkippedLines);
+        assert_eq!((&*show(&outcome.chunk)[0], warns), (first, is_titled), "{text:?}");
+    }
+    assert_eq!(read("Generated,2024-01-31\nid,name\n", "").unwrap().types(), "id:null name:null");
+
+    for text in ["Stand,31.01.2024\nname,n\nAnn,5\n", "Rows,1\nid,name\n1,Ann\n", "Report,March\nid,name\n1,Ann\n"] {
+        let words = ["line 1", "line 2", "`skip_rows: 0` or `skip_rows: 1`"];
+        assert_says(&read(text, "").unwrap_err(), Code::AmbiguousFile, &words);
+        assert_eq!(["skip_rows: 0", "skip_rows: 1"].map(|setting| read(text, setting).unwrap().chunk.len()), [2, 1]);
     }
 }
 

@@ -2,6 +2,7 @@
 //! those types are ours, so that they are exact and fail by row.
 
 mod invoke;
+mod moments;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -137,6 +138,7 @@ fn offers(function: &str, family: Family, index: usize, arg: &Term) -> Vec<DataT
         (Family::Text, _) => &[Text, Integer],
         (Family::Time, Text | Json | Null) if is_moment => &[Timestamp],
         (Family::Time, Json | Null) => &[Text, Integer],
+        (Family::Time, Decimal { .. }) if function == "to_timestamp" => return vec![arg.ty.arrow()],
         (Family::Time, Decimal { .. }) => &[Float, Integer],
         (Family::Time, Date) => &[Date, Timestamp],
         (Family::Time, ty) => return vec![ty.arrow()],

@@ -358,6 +358,83 @@ fn dates_and_timestamps() {
 }
 
 #[test]
+fn time_functions_reach_from_the_year_0_to_9999() {
+    let texts = "9999-12-31T23:59:59.999999|1600-02-29T12:30:45.5|~";
+    let rows = stream(&[
+        ("at", Type::Timestamp, texts),
+        ("iso", Type::Text, texts),
+        ("day", Type::Date, "9999-12-31|1600-02-29|~"),
+        ("written", Type::Text, "31.12.9999|29.02.1600|~"),
+        ("seconds", Type::Integer, "253402300799|-11670953355|~"),
+    ]);
+    let (whole, midnight) =
+        ("9999-12-31T23:59:59Z|1600-02-29T12:30:45Z|~", "9999-12-31T00:00:00Z|1600-02-29T00:00:00Z|~");
+    expect(
+        &rows,
+        &[
+            ("TO_TIMESTAMP(iso) = at", "true|true|~"),
+            ("TO_TIMESTAMP(at) = at", "true|true|~"),
+            ("TO_TIMESTAMP_MICROS(iso) = at", "true|true|~"),
+            ("TO_TIMESTAMP_MILLIS(iso) = DATE_TRUNC('millisecond', at)", "true|true|~"),
+            ("TO_TIMESTAMP_SECONDS(iso)", whole),
+            ("TO_TIMESTAMP_SECONDS(at)", whole),
+            ("TO_TIMESTAMP_SECONDS(seconds)", whole),
+            ("TO_TIMESTAMP_MILLIS(seconds * 1000)", whole),
+            ("TO_TIMESTAMP(seconds)", whole),
+            ("TO_TIMESTAMP(CAST(seconds AS float))", whole),
+            ("TO_TIMESTAMP(seconds + 0.999999) = at", "true|false|~"),
+            ("TO_TIMESTAMP(seconds + 1)", "!expression_failed|1600-02-29T12:30:46Z|~"),
+            ("FROM_UNIXTIME(seconds)", whole),
+            ("TO_TIMESTAMP(day)", midnight),
+            ("TO_TIMESTAMP(written, '%Y-%m-%d', '%d.%m.%Y')", midnight),
+            ("TO_UNIXTIME(at) = seconds", "true|true|~"),
+            ("TO_UNIXTIME(iso) = seconds", "true|true|~"),
+            ("TO_UNIXTIME(written, '%d.%m.%Y') = TO_UNIXTIME(day)", "true|true|~"),
+            ("TO_DATE(written, '%d.%m.%Y') = day", "true|true|~"),
+            ("TO_DATE(at) = day", "true|true|~"),
+            ("TO_DATE(iso) = day", "true|true|~"),
+            ("TO_CHAR(at, '%d.%m.%Y') = written", "true|true|~"),
+            ("TO_CHAR(day, '%Y %H:%M')", "9999 00:00|1600 00:00|~"),
+            ("MAKE_DATE(EXTRACT(year FROM at), EXTRACT(month FROM iso), EXTRACT(day FROM day)) = day", "true|true|~"),
+            ("EXTRACT(epoch FROM day)", "253402214400|-11670998400|~"),
+            ("EXTRACT(microsecond FROM at)", "59999999|45500000|~"),
+            ("DATE_TRUNC('year', day)", "9999-01-01T00:00:00Z|1600-01-01T00:00:00Z|~"),
+            ("DATE_TRUNC('QUARTER', iso)", "9999-10-01T00:00:00Z|1600-01-01T00:00:00Z|~"),
+            ("DATE_TRUNC('month', at)", "9999-12-01T00:00:00Z|1600-02-01T00:00:00Z|~"),
+            ("DATE_TRUNC('week', at)", "9999-12-27T00:00:00Z|1600-02-28T00:00:00Z|~"),
+            ("DATE_TRUNC('day', at)", midnight),
+            ("DATE_TRUNC('hour', at)", "9999-12-31T23:00:00Z|1600-02-29T12:00:00Z|~"),
+            ("DATE_TRUNC('minute', at)", "9999-12-31T23:59:00Z|1600-02-29T12:30:00Z|~"),
+            ("DATE_TRUNC('second', at)", whole),
+            ("DATE_BIN(INTERVAL '1 day', at)", midnight),
+            ("DATE_BIN(INTERVAL '6 months', day)", "9999-07-01T00:00:00Z|1600-01-01T00:00:00Z|~"),
+            ("DATE_BIN(INTERVAL '1 week', at, '0001-01-01') = DATE_TRUNC('week', at)", "true|true|~"),
+            ("DATE_BIN(INTERVAL '1 year', at, '1500-04-06')", "9999-04-06T00:00:00Z|1599-04-06T00:00:00Z|~"),
+        ],
+    );
+    expect(
+        &one_row(),
+        &[
+            ("TO_TIMESTAMP('31.12.9999 10:30 +0100', '%d.%m.%Y %H:%M %z')", "9999-12-31T09:30:00Z"),
+            ("TO_TIMESTAMP('01.07.2024 10 Europe/Oslo', '%d.%m.%Y %H %Z')", "2024-07-01T08:00:00Z"),
+            ("TO_TIMESTAMP('01.07.2024 10:30 Mars', '%d.%m.%Y %H:%M %Z')", "!expression_failed"),
+            ("TO_TIMESTAMP('01.07.2024 10:30', '%d.%m.%Y %I:%M')", "!expression_failed"),
+            ("TO_TIMESTAMP('253402300799', '%s')", "9999-12-31T23:59:59Z"),
+            ("TO_TIMESTAMP(1e30)", "!expression_failed"),
+            ("TO_TIMESTAMP(name)", "!expression_failed"),
+            ("TO_TIMESTAMP(on)", "!expression_failed"),
+            ("TO_TIMESTAMP(gap)", "~"),
+            ("TO_UNIXTIME('01.02.24', '%d.%m.%Y')", "!expression_failed"),
+            ("DATE_TRUNC('week', DATE '0000-01-01')", "!expression_failed"),
+            ("DATE_TRUNC('fortnight', at)", "!expression_failed"),
+            ("DATE_TRUNC('year', gap)", "~"),
+            ("DATE_BIN(INTERVAL '0 days', at)", "!expression_failed"),
+            ("DATE_BIN(INTERVAL '1 month 1 day', at)", "!expression_failed"),
+        ],
+    );
+}
+
+#[test]
 fn random_values_follow_the_seed_the_place_and_the_position() {
     let rows = stream(&[("n", Type::Integer, "1|1|1")]);
     let ids = evaluate("UUID()", &rows);

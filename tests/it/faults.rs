@@ -143,6 +143,24 @@ fn a_signal_waits_for_the_calls_in_flight() {
 }
 
 #[test]
+fn a_signal_leaves_a_write_with_an_idempotency_key_unknown_only_if_it_may_have_landed() {
+    let job =
+        Job::new(120, "method: POST, idempotency_header: X-Once, retry_wait: 1h", |request| match request.number {
+            41 => Reply::status(500),
+            42..=44 => Reply::status(429),
+            _ => Job::answer(request),
+        });
+    // Every slot waits to try again, and the next row has stored its intent.
+    let running = job.start_until("run job.yaml", 44);
+    running.signal("INT");
+    running.wait().exits(130);
+    assert_eq!((job.api.calls(), job.unknown()), (44, vec![job.api.requests()[40].id()]));
+    job.project.run("resume").exits(0);
+    job.assert_output(&[]);
+    assert_eq!(job.unknown(), [0; 0]);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_closed_terminal_waits_for_the_calls_in_flight() {
     let (job, running) = stuck("POST", "");

@@ -78,11 +78,14 @@ fn a_worker_that_wakes_after_its_lease_sends_nothing_more_and_works_on() {
         let failed = job.status()["nodes"]["call"]["rows_failed"].as_u64();
         failed >= Some(CONCURRENCY as u64) && job.api.requests().iter().any(|request| request.id() == ROWS)
     });
+    let woken_at = job.api.calls();
     cluster.workers[0].signal("CONT");
     std::thread::sleep(AMPLE);
     job.api.release();
     running.wait().exits(0);
-    job.assert_output(&unknown_of_one_death(&job));
+    let unknown = unknown_of_one_death(&job);
+    job.assert_output(&unknown);
+    assert!(job.api.requests()[woken_at..].iter().all(|request| !unknown.contains(&request.id())), "{unknown:?}");
     assert_eq!(job.repeated(), [0; 0]);
 
     cluster.workers[1].kill();

@@ -18,6 +18,8 @@ use crate::watch::Try;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LAST_CALLS: Duration = Duration::from_millis(250);
+/// Half of the shortest lease. An older intent no longer shows that the lease is held.
+const FRESH_INTENT: Duration = Duration::from_millis(500);
 
 /// The last try's reply, and the failure that it is.
 pub(super) type Outcome = (Reply, Option<CallFailure>);
@@ -37,12 +39,14 @@ pub(super) struct Intent<'a> {
     subject: &'a Subject,
     /// Kept until the outcome is stored.
     unrecorded: Option<OwnedSemaphorePermit>,
+    is_in_doubt: bool,
+    since: Instant,
 }
 
 impl Drop for Intent<'_> {
     fn drop(&mut self) {
         if let Some(unrecorded) = self.unrecorded.take() {
-            self.call.clear(self.subject, Some(unrecorded));
+            self.call.clear(self.subject, self.is_in_doubt, Some(unrecorded));
         }
     }
 }
@@ -65,7 +69,7 @@ impl<'a> Call<'a> {
 
     /// Stores a write's intent, and only then waits for its slot. `None` if nothing may be sent.
     pub(super) async fn intend_ahead(&self, subject: &'a Subject, slot: &mut Slot<'_>) -> Option<Intent<'a>> {
-        let intent = self.intend(subject).await?;
+        let intent = self.intend(subject, false).await?;
         self.line.running.stop.run_until_cancelled(slot.take()).await.map(|()| intent)
     }
 
@@ -77,11 +81,12 @@ impl<'a> Call<'a> {
     ) -> Result<Option<Outcome>> {
         let (profile, stop) = (self.profile, &self.line.running.stop);
         let Line { gate, watch, .. } = self.line;
+        let mut is_in_doubt = false;
         for tried in 0.. {
             // Before the gate, so that calls which have waited for a token are still spaced.
             let login = if stop.is_cancelled() { Ok(()) } else { request.log_in().await };
             // No intent stands through a wait at the gate, which may be long.
-            ahead = ahead.filter(|_| gate.is_clear());
+            ahead = ahead.filter(|intent| gate.is_clear() && intent.since.elapsed() < FRESH_INTENT);
             let asked = Instant::now();
             let entering = stop.run_until_cancelled(gate.enter(profile.limits.max_wait));
             let reason = || if gate.paused() { "pause" } else { "limit" };
@@ -89,7 +94,7 @@ impl<'a> Call<'a> {
             let entered = Instant::now();
             self.spend().await?;
             let intent = match ahead.take() {
-                None => self.intend(subject).await,
+                None => self.intend(subject, is_in_doubt).await,
                 ahead => ahead,
             };
             let Some(unrecorded) = intent.filter(|_| !stop.is_cancelled()).map(|mut intent| intent.unrecorded.take())
@@ -113,12 +118,13 @@ impl<'a> Call<'a> {
             let outcome = match verdict {
                 Verdict::Accept => Some(self.end(subject, reply, None, unrecorded)),
                 Verdict::Fail(failure) if failure.error.code == Code::RateLimited => {
-                    self.clear(subject, unrecorded);
+                    self.clear(subject, is_in_doubt, unrecorded);
                     return Err(failure.error);
                 }
                 // A pause that is too long stops the run at the gate, and is no failure of the row.
-                Verdict::Retry(_) if tried < profile.retries || outwaits => {
-                    self.clear(subject, unrecorded);
+                Verdict::Retry(failure) if tried < profile.retries || outwaits => {
+                    is_in_doubt |= failure.error.code == Code::OutcomeUnknown;
+                    self.clear(subject, is_in_doubt, unrecorded);
                     None
                 }
                 Verdict::Retry(failure) | Verdict::Fail(failure) => {
@@ -172,20 +178,21 @@ impl<'a> Call<'a> {
     }
 
     /// `None` if nothing may be sent. For a read nothing is stored.
-    async fn intend(&self, subject: &'a Subject) -> Option<Intent<'a>> {
+    async fn intend(&self, subject: &'a Subject, is_in_doubt: bool) -> Option<Intent<'a>> {
         let Line { running, site, page, .. } = self.line;
-        let mut unrecorded = None;
+        let (mut unrecorded, since) = (None, Instant::now());
         if self.profile.effect != Effect::Read {
             let permit = Box::pin(running.stop.run_until_cancelled(site.unrecorded.clone().acquire_owned()));
             unrecorded = Some(permit.await?.ok()?);
             page.intend(subject).await.then_some(())?;
         }
-        Some(Intent { call: *self, subject, unrecorded })
+        Some(Intent { call: *self, subject, unrecorded, is_in_doubt, since })
     }
 
-    /// For a try that was not processed. An earlier try of an idempotent write may have been, so its intent stands.
-    fn clear(&self, subject: &Subject, unrecorded: Option<OwnedSemaphorePermit>) {
-        if self.profile.effect == Effect::Write {
+    /// For a try that is not the call's last. An idempotent write's intent stands once any try may have been processed.
+    fn clear(&self, subject: &Subject, is_in_doubt: bool, unrecorded: Option<OwnedSemaphorePermit>) {
+        let effect = self.profile.effect;
+        if effect == Effect::Write || (effect != Effect::Read && !is_in_doubt && !self.was_left_in_doubt(subject)) {
             self.line.page.record(subject, CallState::Cleared, unrecorded);
         }
     }

@@ -45,6 +45,18 @@ impl Call<'_> {
         }
         replay
     }
+
+    /// Whether an earlier attempt sent the write, and did not hear that the API refused it.
+    pub(super) fn was_left_in_doubt(&self, subject: &Subject) -> bool {
+        let mut earlier = self.line.known.overlapping(&subject.first, subject.last.as_ref().unwrap_or(&subject.first));
+        earlier.any(|entry| {
+            let CallState::Ended { reply, .. } = &entry.state else { return true };
+            match self.caller.judge(reply).verdict {
+                Verdict::Accept => true,
+                Verdict::Retry(failure) | Verdict::Fail(failure) => failure.error.code == Code::OutcomeUnknown,
+            }
+        })
+    }
 }
 
 struct Rules<'a> {

@@ -336,7 +336,7 @@ cases:
         ids: { type: source, rows: [{ id: 1 }, { id: 2 }] }
         known: *known
         js: { type: code, from: known.miss, code: "return items.map((item) => ({ score: item.json.id }))" }
-    expect: { warnings: [{ code: linked_by_position, says: "`js`" }] }
+    expect: { warnings: [{ code: never_cached, says: "`js`" }] }
     then:
       - new_run: true
         change: { nodes.known.namespace: second, nodes.js.code: "return [{ score: 1 }]" }
@@ -344,3 +344,39 @@ cases:
       - new_run: true
         change: { nodes.known.namespace: third, nodes.js.code: "return [{ score: 1, pairedItem: 1 }]" }
         expect: { warnings: [] }
+
+  fresh rows from code are stored only where they show the key that missed in their place:
+    pipeline: &scripted
+      nodes:
+        ids: { type: source, rows: [{ id: 1 }, { id: 2 }, { id: 3 }] }
+        known: *known
+        js: { type: code, from: known.miss, code: "return items.map(({ json }) => ({ id: json.id, score: json.id * 10 })).reverse()" }
+        hits: { type: load, from: known.hit, path: hits.jsonl }
+    expect: { warnings: [{ code: never_cached, node: known, says: "`js`" }] }
+    then:
+      - new_run: true
+        change: { nodes.js.code: "return items.map(({ json }) => ({ id: json.id, score: json.id * 10 }))" }
+        expect: { warnings: [], rows: { hits.jsonl: [{ id: 2, score: 20 }] } }
+      - new_run: true
+        expect: { rows: { hits.jsonl: [{ id: 1, score: 10 }, { id: 2, score: 20 }, { id: 3, score: 30 }] } }
+
+  of several fresh rows for one miss, only the one that shows its key is stored:
+    pipeline: *scripted
+    change: { nodes.ids.rows: [{ id: 1 }], nodes.js.code: "return [{ id: 2, score: 20 }, { id: 1, score: 10 }]" }
+    expect: { warnings: [{ code: never_cached }] }
+    then: [{ new_run: true, expect: { rows: { hits.jsonl: [{ id: 1, score: 10 }] } } }]
+
+  a guessed key stays a guess behind another cache:
+    pipeline: *scripted
+    change:
+      nodes.js.code: "return items.map(({ json }) => ({ n: json.id })).reverse()"
+      nodes.other: { type: cache, from: js, namespace: other, key: n, value_column: unused }
+      nodes.calc: { type: transform, from: other.miss, columns: { score: n * 10 } }
+    expect: { warnings: [{ code: never_cached }] }
+    then: [{ new_run: true, expect: { rows: { hits.jsonl: [] } } }]
+
+  a key that reads a link confirms no guess:
+    pipeline: *scripted
+    change: { nodes.known.key: "$('ids').item.id" }
+    expect: { warnings: [{ code: never_cached }] }
+    then: [{ new_run: true, expect: { rows: { hits.jsonl: [] } } }]

@@ -221,3 +221,22 @@ cases:
     files: { ids.csv: { header: id, line: $n, count: 110 } }
     api: { GET /n/*: { status: 404 } }
     expect: { calls: 110, counts: { call: { rows_failed: 110 } } }
+
+  an error branch ends that also reads a later node's failed rows:
+    pipeline:
+      nodes:
+        ids: { type: source, rows: [{ id: 1 }, { id: 2 }, { id: 3 }, { id: 4 }] }
+        get: { type: api_lookup, from: ids, on_error: fail, connection: api, path: "get/${id}" }
+        pay: { type: api_lookup, from: get, connection: api, method: POST, path: "pay/${id}" }
+        why: { type: transform, from: [get.error, pay.error], select: "id, error_status" }
+        bad: { type: load, from: why, path: bad.csv }
+        got: { type: load, from: get, path: got.csv }
+        tell: { type: rest_write, from: pay, connection: api, path: "tell/${id}" }
+    api:
+      GET /get/2: [{ status: 404 }, { body: { n: 2 } }]
+      GET /get/*: { body: { n: 1 } }
+      POST /pay/3: { status: 422 }
+      POST /*: { body: { ok: true } }
+    expect: { error: { code: http_status, node: get }, calls: 7, files: { bad.csv: "id,error_status\n2,404\n3,422\n" }, absent: [got.csv] }
+    then:
+      - expect: { calls: 5, files: { bad.csv: "id,error_status\n3,422\n", got.csv: "id,n\n1,1\n2,2\n3,1\n4,1\n" } }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fragment::Fragment;
 use crate::loops::StoredRows;
-use crate::staged::StagedParts;
+use crate::staged::{self, StagedParts};
 use crate::steps::misplanned;
 use crate::task::Running;
 
@@ -83,6 +83,10 @@ impl Deliveries {
 
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(NodeId) -> bool) {
+        self.piles.retain(|(load, _), _| is_kept(*load));
     }
 
     /// One part for each Load.
@@ -170,7 +174,8 @@ impl Publisher<'_> {
         let BoundNode { work, parameters, .. } = job.program.bind_in_iteration(id, given, settings)?.0;
         let Work::Writing(writing) = &work else { return Err(misplanned()) };
         let context = &RunContext { parameters, ..job.context(self.load) };
-        writing.publish(context, &mut Restaged { publisher: self, writing: &**writing, context, schema, places })
+        let staged = &mut Restaged { publisher: self, writing: &**writing, context, schema, places };
+        staged::publish(&job.program, id, &**writing, context, staged)
     }
 }
 

@@ -9,10 +9,27 @@ use rowcrew_contract::journal::{CallState, Entry, Segment, Stamp};
 use rowcrew_contract::ports::{Append, PageKey, Safety};
 use rowcrew_contract::task::Payload;
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_nodes::Staged;
+use rowcrew_nodes::{RunContext, Staged, Writing};
+use rowcrew_plan::{Branch, NodeId, Program};
 use tokio::runtime::Handle;
 
 use crate::task::Running;
+
+/// `id` is the Load, or the Node Call that ran it. Rows that it appended when they failed stay as the record of that,
+/// and are no reason to refuse a resume in which none fails.
+pub(crate) fn publish(
+    program: &Program,
+    id: NodeId,
+    writing: &dyn Writing,
+    context: &RunContext,
+    staged: &mut dyn Staged,
+) -> Result<()> {
+    let has_no_failures = writing.appends() && staged.count() == 0 && program.branch(id) == Branch::Errors;
+    if has_no_failures && staged.is_marked(&writing.target(&context.parameters)?)? {
+        return Ok(());
+    }
+    writing.publish(context, staged)
+}
 
 pub(crate) struct StagedParts<'a> {
     running: &'a Running,

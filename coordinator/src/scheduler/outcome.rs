@@ -1,6 +1,6 @@
 //! Tells the stages that wait for an end how it went: a node's in a failed run, and the run's own.
 
-use rowcrew_contract::graph::{Graph, Intake};
+use rowcrew_contract::graph::{Content, Graph, Intake, StreamId};
 use rowcrew_contract::run::{Counts, NodeEnd};
 
 use super::Scheduler;
@@ -15,6 +15,9 @@ impl Scheduler {
 
     /// Takes one step: the nodes of the run itself are told first, then the run's end, then the nodes that follow it.
     pub(super) fn tell_failure(&mut self) -> bool {
+        if self.end_notices() {
+            return true;
+        }
         let follows = follow_run_end(&self.graph);
         let untold = self.graph.stages.iter().enumerate().filter_map(|(id, stage)| match &stage.intake {
             Intake::NodeEnd(node) if self.stages[id].node_end.is_none() => Some((id, node.clone())),
@@ -27,6 +30,29 @@ impl Scheduler {
         }
         let Some((stage, node)) = next else { return false };
         self.stages[stage].node_end = Some(self.node_end(&node));
+        true
+    }
+
+    /// Ends one stream of notices from a Loop that has begun and will not end, with those of its open tasks.
+    fn end_notices(&mut self) -> bool {
+        let mut cut_short = self.stages.iter().enumerate().filter(|(_, state)| state.next > 0 && !state.ended);
+        let stream = cut_short.find_map(|(stage, state)| {
+            let mut outputs = self.graph.stages[stage].outputs.iter().zip(&state.streams);
+            let output = outputs.position(|(planned, stream)| planned.content == Content::Notices && !stream.failed)?;
+            Some(StreamId { stage, output })
+        });
+        let Some(stream @ StreamId { stage, output }) = stream else { return false };
+        let mut parts = Vec::new();
+        for slot in self.stages[stage].open.values() {
+            parts.extend(slot.finished().into_iter().flat_map(|finished| finished.outputs[output].clone()));
+            parts.extend(slot.tally.notices.iter().filter(|(of, _)| *of == output).map(|(_, part)| part.clone()));
+        }
+        self.stages[stage].streams[output].failed = true;
+        for &(reader, arm) in self.readers.get(&stream).into_iter().flatten() {
+            let inbox = &mut self.stages[reader].inbox;
+            parts.iter().for_each(|part| inbox.push(arm, part.clone()));
+            inbox.end(arm);
+        }
         true
     }
 

@@ -181,6 +181,8 @@ pub enum Content {
     Yield(String),
     /// The same for a Load.
     Deliveries,
+    /// The same for a Load that tells how a body's nodes ended. A failed run ends it with what there is.
+    Notices,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

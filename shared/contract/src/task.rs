@@ -129,6 +129,9 @@ pub struct Tally {
     /// The highest values that it read from incremental sources.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub watermarks: Watermarks,
+    /// Of a Loop's task that did not finish: its parts of the outputs that are notices.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<(usize, Part)>,
 }
 
 /// Tells every worker at once what their leases would tell them soon.

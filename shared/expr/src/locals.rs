@@ -82,6 +82,9 @@ pub fn is_bound(name: &str, parameters: &Parameters) -> bool {
 /// A variable is named with or without `exec.`.
 pub fn variable(written: &str, parameters: &Parameters) -> Result<(Origin, Type)> {
     let name = written.strip_prefix(VARIABLES).unwrap_or(written);
+    if let Some(ambiguity) = parameters.locals.ambiguity(name) {
+        return Err(ambiguity.clone());
+    }
     if let Some(by_row) = Linked::of_variable(name, parameters) {
         return Ok(by_row);
     }

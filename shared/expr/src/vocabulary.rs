@@ -41,7 +41,8 @@ pub fn variables(locals: &Locals) -> Vec<String> {
         FrameKind::Links(reach) => matches!(**reach, Reach::Variables { .. }),
         kind => *kind == FrameKind::Variables,
     });
-    let names = frames.flat_map(|frame| frame.schema.names()).filter(|name| !name.starts_with(GIVEN_PARAM));
+    let names =
+        frames.flat_map(|frame| frame.schema.names()).filter(|name| !name.is_empty() && !name.starts_with(GIVEN_PARAM));
     let names: indexmap::IndexSet<String> = names.map(|name| [VARIABLES, name].concat()).collect();
     names.into_iter().collect()
 }

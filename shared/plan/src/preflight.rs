@@ -79,6 +79,7 @@ pub fn inspect(
     // A node that also runs as a Node Call's target is bound twice.
     let mut seen = HashSet::new();
     findings.problems.retain(|problem| seen.insert(format!("{problem:?}")));
+    findings.warnings.retain(|warning| seen.insert(format!("{warning:?}")));
     Ok((Checked { program, binding, warnings: findings.warnings, unreadable: unreadable.warnings }, findings.problems))
 }
 

@@ -258,11 +258,15 @@ impl Program {
         self.outwards(id).all(|id| self.planned_failure(id) == OnFailure::Stop)
     }
 
-    /// To the scheduler, whatever fails an iteration is a stop.
+    /// To the scheduler, whatever fails an iteration is a stop, unless it has an error branch and then fails the run.
     pub(crate) fn planned_failure(&self, id: NodeId) -> OnFailure {
         let node = &self.nodes[id];
-        let fails_iteration = node.within.is_some() && node.on_failure.fails_the_run();
-        if fails_iteration || node.is_idle { OnFailure::Stop } else { node.on_failure }
+        let is_taken_by_loop = self.outwards(id).skip(1).any(|outer| self.nodes[outer].on_failure != OnFailure::Stop);
+        if (is_taken_by_loop && node.on_failure.fails_the_run()) || node.is_idle {
+            OnFailure::Stop
+        } else {
+            node.on_failure
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use bytes::Bytes;
 use parking_lot::Mutex;
-use rowcrew_contract::Result;
+use rowcrew_contract::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::links::Reach;
@@ -34,6 +34,8 @@ pub enum FrameKind {
         index: u64,
     },
     Variables,
+    /// Its one name is a variable that has several values here, so that reading it is this error.
+    Ambiguous(Arc<Error>),
     /// They are read like columns, and hide those of the same name.
     Bindings,
     /// Its one value is `ROW_COUNT()`.
@@ -42,13 +44,17 @@ pub enum FrameKind {
     Links(Arc<Reach>),
 }
 
-/// Something besides its columns that a node's settings read.
+/// Something that a node's settings read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
     Param(String),
     Sys(String),
     /// A frame's owner, and a place among its values.
     Local(usize, usize),
+    /// A column that a template reads, by its place.
+    Column(usize),
+    /// A column or an item's field that a template reads, and that is not there.
+    Absent(String),
 }
 
 /// Collects what is resolved during a binding.
@@ -70,6 +76,24 @@ impl Locals {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
+    }
+
+    /// The same frames, each as `change` gives it.
+    pub fn changed(&self, change: impl Fn(&Frame) -> Frame) -> Self {
+        let frames: Vec<Frame> = self.frames().map(change).collect();
+        frames.into_iter().rfold(Self::default(), |locals, frame| locals.with(frame))
+    }
+
+    /// Why a variable cannot be read, if it has several values and no later one hides them.
+    pub fn ambiguity(&self, variable: &str) -> Option<&Error> {
+        let setters = self.frames().filter(|frame| match &frame.kind {
+            FrameKind::Links(reach) => matches!(**reach, Reach::Variables { hides: true, .. }),
+            kind => matches!(kind, FrameKind::Variables | FrameKind::Ambiguous(_)),
+        });
+        match &setters.into_iter().find(|frame| frame.has(variable))?.kind {
+            FrameKind::Ambiguous(error) => Some(error),
+            _ => None,
+        }
     }
 
     /// Values that are not among `uses` become null, as an item may be large.
@@ -104,6 +128,20 @@ impl Frame {
     /// All null: enough to bind to.
     pub fn blank(owner: usize, kind: FrameKind, schema: Schema) -> Self {
         Self { owner, kind, values: schema.columns.iter().map(|column| column.ty.nulls(1)).collect(), schema }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        matches!(self.schema.find(name), Ok(Some(_)))
+    }
+
+    /// The value keeps its place, under a blank name that nothing reads.
+    pub fn without(mut self, name: &str) -> Self {
+        if let Ok(Some(at)) = self.schema.find(name) {
+            let mut columns = self.schema.columns.to_vec();
+            columns[at].name.clear();
+            self.schema = self.schema.with_columns(columns);
+        }
+        self
     }
 }
 

@@ -299,3 +299,23 @@ cases:
             call: { type: node_call, from: item, target: named, bindings: { id: id + 1, wanted: "'a'" } }
         out: { type: load, from: each, path: out.csv }
     expect: { warnings: [], files: { out.csv: "id,name\n1,Bo\n2,Cy\n" } }
+
+  a clash with a column of the call's input is told once, at the call:
+    pipeline: *calling
+    change:
+      nodes.orders.rows: [{ error_code: a, doc: "<n>1</n>" }]
+      nodes.target: { type: xml, column: doc, fields: { doc: /n } }
+      nodes.each.body.bad: { type: load, from: call.error, path: bad.csv }
+    expect:
+      warnings: [{ code: column_clash, node: call, says: error_code_2 }, { code: column_clash, node: call, says: doc_2 }]
+
+  a clash with a column that is learned is told once too:
+    pipeline: *scoring
+    change: { nodes.each.body.call: { type: node_call, from: item, target: score, bindings: { customer: who } } }
+    api: { GET /s/*: { body: { who: x } } }
+    expect: { warnings: [{ code: column_clash, node: call, says: who_2 }] }
+
+  a doubt about the target's own settings is told once, at the target:
+    pipeline: *calling
+    change: { nodes.target.columns.v: '"who"' }
+    expect: { warnings: [{ code: quoted_column, node: target }] }

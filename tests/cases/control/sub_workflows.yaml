@@ -225,3 +225,23 @@ cases:
     pipeline: *in_loop
     files: { own.yaml: "nodes: { begin: { type: start }, say: { type: message, from: begin, template: '{{item.id}}' } }" }
     expect: { exit: 2, error: { code: unknown_variable, node: sub/say, says: "pass the value in `params`" } }
+
+  with on_error fail its error branch ends, and nothing else is written:
+    pipeline:
+      nodes:
+        ids: { type: source, rows: [{ id: 1 }, { id: 2 }, { id: 3 }] }
+        sub: { type: sub_workflow, from: ids, path: pay.yaml, on_error: fail }
+        why: { type: transform, from: sub.error, select: "id, error_code" }
+        bad: { type: load, from: why, path: bad.csv }
+        out: { type: load, from: sub, path: out.csv }
+    files:
+      pay.yaml: |
+        nodes:
+          begin: { type: start }
+          one: { type: transform, from: begin, columns: { v: 1 / (id - 2) } }
+          two: { type: transform, from: one, columns: { w: 1 / (id - 3) } }
+          kept: { type: load, from: two, path: kept.csv }
+    expect:
+      error: { code: division_by_zero, node: sub/one }
+      files: { bad.csv: "id,error_code\n2,division_by_zero\n3,division_by_zero\n" }
+      absent: [out.csv, kept.csv]

@@ -131,3 +131,117 @@ cases:
       params: { region: { default: eu } }
       nodes: { vars: { type: variable, set: { region: { value: "{{param.region}}" } } } }
     expect: { warnings: [{ code: invalid_setting, node: vars, says: no template }] }
+
+  two branches that set one name cannot be read behind their union:
+    pipeline: &forking
+      nodes:
+        ids: *ids
+        odd: { type: filter, from: ids, where: id % 2 = 1 }
+        one: { type: variable, from: odd, set: { way: { value: odd }, own: { value: 1 } } }
+        two: { type: variable, from: odd.rejected, set: { way: { value: even } } }
+        calc: { type: transform, from: [one, two], columns: { v: "VAR('exec.way')" } }
+        out: { type: load, from: calc, path: out.csv }
+    files: *three
+    expect: { exit: 2, error: { code: ambiguous_variable, node: calc, says: "from `one`, and from `two`" } }
+    then:
+      - new_run: true
+        change: { nodes.calc: { type: code, from: [one, two], code: "return [{ v: $vars.way }]" } }
+        expect: { exit: 2, error: { code: ambiguous_variable, node: calc } }
+      - new_run: true
+        change: { nodes.calc: { type: code, from: [one, two], code: "return [{ v: $vars.own }]" } }
+        expect: { files: { out.csv: "v\n1\n" } }
+
+  with mode row each row has its own branch's value:
+    pipeline: *forking
+    change: { nodes.one.mode: row, nodes.two.mode: row }
+    files: *three
+    expect: { files: { out.csv: "id,v\n1,odd\n3,odd\n2,even\n" } }
+
+  a value for the run beside one for each row is ambiguous too:
+    pipeline: *forking
+    change: { nodes.one.mode: row }
+    files: *three
+    expect: { exit: 2, error: { code: ambiguous_variable, node: calc } }
+
+  a later variable does not hide an earlier one from the rows that go round it:
+    pipeline: *forking
+    change: { nodes.one.from: ids, nodes.odd.from: one, nodes.calc.from: [odd, two] }
+    files: *three
+    expect: { exit: 2, error: { code: ambiguous_variable, node: calc } }
+    then:
+      - { new_run: true, change: { nodes.two.mode: row }, expect: { files: { out.csv: "id,v\n1,odd\n3,odd\n2,even\n" } } }
+
+  a variable behind the union settles the name:
+    pipeline: *forking
+    change: { nodes.last: { type: variable, from: [one, two], set: { way: { value: all } } }, nodes.calc.from: last }
+    files: *three
+    expect: { files: { out.csv: "id,v\n1,all\n3,all\n2,all\n" } }
+
+  of two variables that are waited for, one must follow the other:
+    pipeline: *forking
+    change: { nodes.calc.from: ids, nodes.calc.after: [one, two] }
+    files: *three
+    expect: { exit: 2, error: { code: ambiguous_variable, node: calc } }
+    then:
+      - { new_run: true, change: { nodes.one.after: two }, expect: { files: { out.csv: "id,v\n1,odd\n2,odd\n3,odd\n" } } }
+
+  two Decisions tell only in the run whether both branches set the name:
+    pipeline: *forking
+    change:
+      nodes.odd: { type: decision, from: ids, when: ROW_COUNT() > 2 }
+      nodes.other: { type: decision, from: ids, when: ROW_COUNT() > 3 }
+      nodes.one.from: odd.then
+      nodes.two.from: other.then
+    files: *three
+    expect: { files: { out.csv: "id,v\n1,odd\n2,odd\n3,odd\n" } }
+    then:
+      - { new_run: true, change: { nodes.other.when: "true" }, expect: { error: { code: ambiguous_variable, node: calc } } }
+
+  a notice reads the variable of the branch that is taken:
+    pipeline: *deciding
+    change:
+      nodes.yes: { type: variable, from: many.then, set: { way: { value: then } } }
+      nodes.no: { type: variable, from: many.else, set: { way: { value: else } } }
+      nodes.say: { type: transform, from: out.notify, columns: { way: "VAR('exec.way')" }, select: way }
+      nodes.log: { type: load, from: say, path: told.csv }
+    files: *three
+    expect: { files: { told.csv: "way\nthen\n" } }
+    then:
+      - { new_run: true, change: { nodes.many.when: "false" }, expect: { files: { told.csv: "way\nelse\n" } } }
+
+  in a body a Decision's branch may hide a variable from outside, and a Filter's may not:
+    pipeline:
+      nodes:
+        ids: *ids
+        vars: { type: variable, from: ids, set: { way: { value: plain } } }
+        each:
+          type: loop
+          from: vars
+          body:
+            odd: { type: decision, from: item, when: id % 2 = 1 }
+            own: { type: variable, from: odd.then, set: { way: { value: odd } } }
+            calc: { type: transform, from: [own, odd.else], columns: { v: "VAR('exec.way')" } }
+        out: { type: load, from: each, path: out.csv }
+    files: *three
+    expect: { files: { out.csv: "id,v\n1,odd\n2,plain\n3,odd\n" } }
+    then:
+      - new_run: true
+        change:
+          nodes.each.body.odd: { type: filter, from: item, where: id % 2 = 1 }
+          nodes.each.body.own.from: odd
+          nodes.each.body.calc.from: [own, odd.rejected]
+        expect: { exit: 2, error: { code: ambiguous_variable, node: calc, says: "before `each`" } }
+
+  a variable that another node waits for is not a body's last node:
+    pipeline:
+      nodes:
+        ids: *ids
+        each:
+          type: loop
+          from: ids
+          body:
+            vars: { type: variable, set: { twice: { expr: item.id * 2 } } }
+            calc: { type: transform, from: item, after: vars, columns: { v: "VAR('exec.twice')" } }
+        out: { type: load, from: each, path: out.csv }
+    files: *three
+    expect: { files: { out.csv: "id,v\n1,2\n2,4\n3,6\n" } }

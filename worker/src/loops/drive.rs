@@ -41,8 +41,10 @@ pub(super) struct Driven {
     /// The items that were begun. A task hands the rest back.
     pub rows: usize,
     pub counts: Counts,
-    /// The earliest that failed.
+    /// The earliest that stopped the Loop, or else that failed.
     pub failure: Option<RowFailure>,
+    /// That failure lets no further iteration begin.
+    pub is_stopped: bool,
     /// The run is stopping, and not all have ended.
     pub is_cut_short: bool,
 }
@@ -97,8 +99,7 @@ impl Runner {
     }
 
     fn has_more(&self, round: Round, driven: &mut Driven) -> bool {
-        let node = &self.program().nodes[round.id];
-        if driven.rows == round.items.len() || (driven.failure.is_some() && node.on_failure == OnFailure::Stop) {
+        if driven.rows == round.items.len() || driven.is_stopped {
             return false;
         }
         driven.is_cut_short |= self.running.stop.is_cancelled();
@@ -148,6 +149,7 @@ impl Runner {
     ) -> Result<()> {
         let on_failure = self.program().nodes[round.id].on_failure;
         let mut counts = Counts { rows_in: item.len() as u64, ..Counts::default() };
+        let stops = on_failure == OnFailure::Stop && matches!(ended, Err(Break::Failed(_)));
         match ended {
             Err(Break::Stopped) => {
                 driven.is_cut_short = true;
@@ -158,7 +160,7 @@ impl Runner {
                 counts.rows_out = rows.len() as u64;
                 driven.yields.add(&item, rows)?;
             }
-            Err(Break::Failed(error)) => {
+            Err(Break::Failed(error) | Break::Diverted(error)) => {
                 counts.rows_failed = counts.rows_in;
                 counts.rows_out = if on_failure == OnFailure::PassOn { counts.rows_in } else { 0 };
                 let failure = RowFailure { row, error: self.failure(round, row, error) };
@@ -166,10 +168,12 @@ impl Runner {
                 if on_failure != OnFailure::Stop {
                     let path = [round.outer.map_or(&[][..], Iteration::path), round.items.positions.get(row)].concat();
                     self.account.borrow_mut().fail(round.id, &path, || failure.error.clone());
-                } else if round.outer.is_none() {
+                } else if stops && round.outer.is_none() {
                     self.running.halt(Some(row), failure.error.clone());
                 }
-                driven.failure = driven.failure.take().filter(|earlier| earlier.row < row).or(Some(failure));
+                let speaks = |earlier: &RowFailure| (!driven.is_stopped, earlier.row) < (!stops, row);
+                driven.failure = driven.failure.take().filter(speaks).or(Some(failure));
+                driven.is_stopped |= stops;
             }
         }
         driven.counts += counts;

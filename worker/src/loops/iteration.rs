@@ -4,7 +4,7 @@ use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::run::{Counts, NodeEnd};
 use rowcrew_contract::{Error, Result};
-use rowcrew_plan::{NodeId, Port, PortRef, Variables, sub_workflow_counts};
+use rowcrew_plan::{Flows, NodeId, Port, PortRef, Variables, sub_workflow_counts};
 use rowcrew_rows::{Chunk, Frame, FrameKind, Locals, Positions, position, union};
 
 use super::drive::Round;
@@ -102,7 +102,8 @@ impl Runner {
             self.step(&mut iteration, id).await?;
         }
         match (iteration.failure.take(), node.body.output.map(|output| self.flow(&iteration, output))) {
-            (Some(failure), _) => Err(Break::Failed(failure)),
+            (Some(failure), _) if iteration.is_stopped => Err(Break::Failed(failure)),
+            (Some(failure), _) => Err(Break::Diverted(failure)),
             (None, Some(Flow::Rows(rows))) => Ok(Some(rows)),
             (None, _) => Ok(None),
         }
@@ -134,11 +135,15 @@ impl Runner {
                 self.running.halt(None, self.placed(id, &iteration.path, error));
                 return Err(Break::Stopped);
             }
-            Err(Break::Failed(error)) => (End::Halted(Counts::default()), Some(error)),
+            Err(Break::Failed(error) | Break::Diverted(error)) => (End::Halted(Counts::default()), Some(error)),
         };
         if let Some(error) = failure {
-            iteration.is_stopped |= matches!(end, End::Halted(_));
-            iteration.failure = iteration.failure.take().or_else(|| Some(self.placed(id, &iteration.path, error)));
+            // What keeps an error branch from its end says more than the row that took it.
+            let stops = matches!(end, End::Halted(_)) && !iteration.is_stopped;
+            if stops || iteration.failure.is_none() {
+                iteration.failure = Some(self.placed(id, &iteration.path, error));
+            }
+            iteration.is_stopped |= stops;
         }
         iteration.ends.push(Ended { id, end, follows_notices });
         Ok(())
@@ -203,8 +208,8 @@ impl Runner {
         }
         let failure = outcome.failures.first().map(|failure| failure.error.clone());
         match (failure, node.on_failure) {
-            (failure @ Some(_), OnFailure::Stop) => (End::Halted(outcome.counts), failure),
-            (failure @ Some(_), OnFailure::DivertThenFail) => (End::Diverted(ran), failure),
+            (failure @ Some(_), OnFailure::Stop) if !ran.is_diverted => (End::Halted(ran.outcome.counts), failure),
+            (failure @ Some(_), OnFailure::Stop | OnFailure::DivertThenFail) => (End::Diverted(ran), failure),
             _ => (End::Ran(ran), None),
         }
     }
@@ -258,7 +263,7 @@ impl Runner {
                 told.counts = sub_workflow_counts(&node.name, told.counts, |name| {
                     Some(iteration.ended(self.program().id(name).ok()?)?.end.counts())
                 });
-                Flow::Rows(notice(node, &told, 0))
+                Flow::Rows(notice(node, &told, number_of(&told)))
             }
             (Port::Error, End::Ran(ran) | End::Diverted(ran)) => {
                 Flow::Rows(ran.outcome.errors.clone().unwrap_or_else(|| self.no_rows(port)))
@@ -267,6 +272,8 @@ impl Runner {
                 given(ran.outcome.ports.get(index).filter(|_| ran.taken.is_none_or(|taken| taken == index)))
             }
             (_, End::Skipped) => Flow::Skipped,
+            // No row came to fail here, and a union is not to hold back those that failed before.
+            (Port::Error, End::Halted(_)) if !iteration.is_stopped => Flow::Skipped,
             _ => Flow::Halted,
         }
     }
@@ -280,8 +287,16 @@ impl Runner {
                 Variables::Skipped(Frame { schema: unset.schema.settled(), ..unset })
             }
         };
-        self.with_links(iteration, id, binding.locals(self.program(), id, &iteration.locals, variables))
+        let flows = |port| if matches!(self.flow(iteration, port), Flow::Rows(_)) { Flows::Surely } else { Flows::No };
+        self.with_links(iteration, id, binding.locals(self.program(), id, &iteration.locals, variables, flows))
     }
+}
+
+/// The journal knows a write by its row's number. So a resume tells of another end, and not of the same one twice.
+fn number_of(end: &NodeEnd) -> u64 {
+    let Counts { rows_in, rows_out, rows_failed, .. } = end.counts;
+    let hashed = |message: &String| Digest::of(format!("{rows_in} {rows_out} {rows_failed} {message}")).0 as u32;
+    end.message.as_ref().map_or(u64::from(end.skipped), |message| 2 + u64::from(hashed(message)))
 }
 
 fn told(end: &End, iteration: &Iteration) -> NodeEnd {

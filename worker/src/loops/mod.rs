@@ -21,9 +21,10 @@ pub(crate) use forms::Forms;
 use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::graph::{Content, Intake};
-use rowcrew_contract::task::{Finished, News};
+use rowcrew_contract::task::{Finished, News, Part};
 use rowcrew_expr::Scope;
 use rowcrew_nodes::{ERROR_PORT, MAIN_PORT};
+use rowcrew_plan::NodeId;
 use rowcrew_rows::Chunk;
 use tokio::runtime::Handle;
 pub(crate) use yields::{StoredRows, conform, conformed, unite};
@@ -31,6 +32,7 @@ pub(crate) use yields::{StoredRows, conform, conformed, unite};
 use self::drive::{Driven, Round};
 use self::runner::Runner;
 use crate::blocking;
+use crate::deliveries::Deliveries;
 use crate::fragment::Fragment;
 use crate::place::Turn;
 use crate::steps::misplanned;
@@ -74,12 +76,14 @@ pub(crate) async fn iterate(running: Arc<Running>, mut turn: Turn) -> Result<New
 fn finish(runner: Runner, items: &Chunk, driven: Driven, busy_micros: u64) -> Result<News> {
     let (running, mut account) = (runner.running, runner.account.into_inner());
     let (id, kept) = (running.head()?.0, std::mem::take(&mut account.kept));
-    let (tally, mut shapes, deliveries) = account.close(&running);
-    if let Some(error) = running.stopper() {
-        return Ok(News::Failed { error, tally });
-    }
-    if driven.is_cut_short {
-        return Ok(News::Stopped(tally));
+    let (mut tally, mut shapes, deliveries) = account.close(&running);
+    let stopper = running.stopper();
+    if stopper.is_some() || driven.is_cut_short {
+        tally.notices = stow_notices(&running, deliveries)?;
+        return Ok(match stopper {
+            Some(error) => News::Failed { error, tally },
+            None => News::Stopped(tally),
+        });
     }
     let mut fragment = Fragment::new(&running);
     fragment.add(tally);
@@ -93,7 +97,8 @@ fn finish(runner: Runner, items: &Chunk, driven: Driven, busy_micros: u64) -> Re
         }
     }
     for (load, part) in deliveries.finish()? {
-        fragment.put_bytes(load, &Content::Deliveries, 0, part);
+        let content = if notices_for(&running, load).is_some() { Content::Notices } else { Content::Deliveries };
+        fragment.put_bytes(load, &content, 0, part);
     }
     Ok(match fragment.finish()? {
         News::Done(finished) => {
@@ -101,4 +106,17 @@ fn finish(runner: Runner, items: &Chunk, driven: Driven, busy_micros: u64) -> Re
         }
         other => other,
     })
+}
+
+/// What a task that does not finish has for the Loads that are written in a failed run too.
+fn stow_notices(running: &Running, mut deliveries: Deliveries) -> Result<Vec<(usize, Part)>> {
+    deliveries.retain(|load| notices_for(running, load).is_some());
+    let parts = deliveries.finish()?.into_iter().filter_map(|(load, part)| Some((notices_for(running, load)?, part)));
+    parts.map(|(output, part)| Ok((output, running.stow(output, 0, 0, part)?))).collect()
+}
+
+/// Their place among the stage's outputs.
+fn notices_for(running: &Running, load: NodeId) -> Option<usize> {
+    let name = &running.job.program.nodes[load].name;
+    running.stage().outputs.iter().position(|output| output.node == *name && output.content == Content::Notices)
 }

@@ -40,6 +40,8 @@ pub(super) struct Runner {
 /// Why an iteration, or a node in it, did not come to its end.
 pub(super) enum Break {
     Failed(Error),
+    /// An iteration whose failed rows have all left by `error` ports. It stops no other, so that theirs can too.
+    Diverted(Error),
     /// The run is stopping.
     Stopped,
 }

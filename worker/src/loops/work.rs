@@ -54,6 +54,8 @@ pub(super) struct Ran {
     /// What it learned, if it is being sampled.
     pub sample: Option<Survey>,
     pub ends: Vec<CallEnd>,
+    /// For an inner Loop: no failure has kept its error branches from their end.
+    pub is_diverted: bool,
 }
 
 impl From<Outcome> for Ran {
@@ -122,7 +124,8 @@ impl Runner {
         }
         let foreseen = self.running.binding.schema(PortRef::main(id));
         let outcome = driven.yields.finish()?.outcome(self.program(), id, &foreseen)?;
-        Ok(Outcome { counts: driven.counts, failures: driven.failure.into_iter().collect(), ..outcome }.into())
+        let outcome = Outcome { counts: driven.counts, failures: driven.failure.into_iter().collect(), ..outcome };
+        Ok(Ran { is_diverted: !driven.is_stopped, ..outcome.into() })
     }
 
     fn form(&self, task: Task, survey: Option<&Survey>) -> Result<Arc<Form>> {
@@ -185,6 +188,7 @@ impl Runner {
                     let caller = form.caller.get_or_try_init(connect).await?;
                     let within = Within::new(task.path, task.keyed.filter(|_| line.is_keyed()), on_failure);
                     let caller = caller.with_parameters(&context.parameters);
+                    let caller = self.running.sparing(task.id, &form.bound, task.locals, caller);
                     let slice =
                         Slice::open(line.clone(), task.id, calling.clone(), caller, input.clone(), Some(within))?;
                     let slice = Arc::new(slice);
@@ -236,8 +240,9 @@ impl Runner {
             let line = self.line_for(task, fetching.profile()).await?;
             let (connecting, own) = (fetching.clone(), context.clone());
             let caller = form.caller.get_or_try_init(|| blocking(move || connecting.connect(&own))).await?;
-            let fetched =
-                stretch.fetch(&line, fetching, caller.with_parameters(&context.parameters), task.path).await?;
+            let caller = caller.with_parameters(&context.parameters);
+            let caller = self.running.sparing(task.id, &form.bound, task.locals, caller);
+            let fetched = stretch.fetch(&line, fetching, caller, task.path).await?;
             let mut fetched = fetched.ok_or(Break::Stopped)?;
             in_place.hold(&mut held, fetched.slices.iter().map(|slice| slice.content.len()).sum())?;
             slices.append(&mut fetched.slices);

@@ -230,6 +230,11 @@ pub trait Writing: Send + Sync {
         Ok(String::new())
     }
 
+    /// Whether its rows are added to those that it finds, so that a second publish cannot take the first one's place.
+    fn appends(&self) -> bool {
+        false
+    }
+
     /// The bytes are stored, so they have a version. Failed rows are left out of them.
     fn stage(&self, context: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)>;
 

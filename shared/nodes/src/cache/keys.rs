@@ -5,8 +5,9 @@ use std::sync::Arc;
 use rowcrew_contract::Result;
 use rowcrew_contract::ids::Digest;
 use rowcrew_expr::{Evaluated, Expression, Scope};
+use rowcrew_rows::links::Reach;
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Chunk, Parameters, Positions, RowFailure, links};
+use rowcrew_rows::{Chunk, Frame, FrameKind, Parameters, Positions, RowFailure, Schema, Use, Uses, links};
 
 use super::doubts;
 use super::write_back::Filling;
@@ -21,6 +22,8 @@ pub enum Key {
         slot: u32,
         columns: usize,
         filling: Filling,
+        /// The key as the row's own columns give it, if they can. Only that confirms one that was guessed.
+        shown: Option<Arc<Expression>>,
     },
 }
 
@@ -28,6 +31,8 @@ pub struct Keys {
     /// One for each row.
     pub texts: Vec<Option<String>>,
     pub failures: Vec<RowFailure>,
+    /// The rows that have none because theirs was only a guess, ascending.
+    pub unconfirmed: Vec<usize>,
 }
 
 impl Key {
@@ -38,26 +43,55 @@ impl Key {
         Some(Self::Computed(expression.into()))
     }
 
-    pub fn carried_from(reader: &str, columns: usize, filling: Filling) -> Self {
-        Self::Carried { slot: slot_of(reader), columns, filling }
+    /// `text` is the reader's `key`.
+    pub fn carried_from(reader: &str, text: &str, columns: usize, filling: Filling, context: &BindContext) -> Self {
+        Self::Carried { slot: slot_of(reader), columns, filling, shown: of_own_columns(text, context).map(Arc::new) }
     }
 
     pub fn of(&self, rows: &Chunk, parameters: &Parameters) -> Result<Keys> {
         match self {
-            Self::Computed(expression) => {
-                let Evaluated { values, failures } = expression.evaluate(rows, parameters)?;
-                let writer = TextWriter::new(expression.ty(), &values);
-                Ok(Keys { texts: (0..rows.len()).map(|row| writer.get(row)).collect(), failures })
-            }
-            Self::Carried { slot, columns, filling } => {
+            Self::Computed(expression) => computed(expression, rows, parameters),
+            Self::Carried { slot, columns, filling, shown } => {
+                let mut unconfirmed = Vec::new();
                 let carried = |row| {
-                    let (were_there, key) = links::find(rows.positions.link(row), *slot)?.split_at_checked(*columns)?;
-                    String::from_utf8(key.to_vec()).ok().filter(|_| filling.is_first(were_there))
+                    let entry = links::find(rows.positions.link(row), *slot)?;
+                    let guesses = entry.iter().take_while(|byte| **byte == doubts::GUESSED).count();
+                    let (were_there, key) = entry[guesses..].split_at_checked(*columns)?;
+                    let key = String::from_utf8(key.to_vec()).ok().filter(|_| filling.is_first(were_there))?;
+                    unconfirmed.extend((guesses > 0).then_some(row));
+                    Some(key)
                 };
-                Ok(Keys { texts: (0..rows.len()).map(carried).collect(), failures: Vec::new() })
+                let mut texts: Vec<_> = (0..rows.len()).map(carried).collect();
+                if let Some(shown) = shown.as_ref().filter(|_| !unconfirmed.is_empty()) {
+                    let shown = computed(shown, rows, parameters)?.texts;
+                    unconfirmed.retain(|row| shown[*row] != texts[*row]);
+                }
+                unconfirmed.iter().for_each(|row| texts[*row] = None);
+                Ok(Keys { texts, failures: Vec::new(), unconfirmed })
             }
         }
     }
+}
+
+fn computed(expression: &Expression, rows: &Chunk, parameters: &Parameters) -> Result<Keys> {
+    let Evaluated { values, failures } = expression.evaluate(rows, parameters)?;
+    let writer = TextWriter::new(expression.ty(), &values);
+    Ok(Keys { texts: (0..rows.len()).map(|row| writer.get(row)).collect(), failures, unconfirmed: Vec::new() })
+}
+
+/// `None` if the input lacks one of its columns, or if it reads a link, which would only repeat the guess.
+fn of_own_columns(text: &str, context: &BindContext) -> Option<Expression> {
+    let locals = context.parameters.locals.changed(|frame| match &frame.kind {
+        // With its reader, the planner would hear of links to carry.
+        FrameKind::Links(reach) if matches!(**reach, Reach::Reader(_)) => {
+            Frame::blank(frame.owner, FrameKind::Variables, Schema::default())
+        }
+        _ => frame.clone(),
+    });
+    let parameters = &Parameters { locals, uses: Uses::collecting(), ..context.parameters.clone() };
+    let schema = &Schema { absent: None, ..context.input.clone() };
+    let expression = Expression::bind(text, &Scope { schema, parameters, limits: context.limits }).ok()?;
+    parameters.uses.take().iter().all(|used| !matches!(used, Use::Local(_, usize::MAX))).then_some(expression)
 }
 
 impl Keys {

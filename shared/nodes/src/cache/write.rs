@@ -49,8 +49,7 @@ impl Writing {
         Self { shared, key, places, policy: cache.write_policy, stores_nulls: cache.cache_nulls, profile }
     }
 
-    fn entries(&self, context: &RunContext, input: &Chunk) -> Result<Vec<Entry>> {
-        let Keys { texts, failures } = self.key.of(input, &context.parameters)?;
+    fn entries(&self, context: &RunContext, input: &Chunk, Keys { texts, failures, .. }: Keys) -> Vec<Entry> {
         let entry = |(row, key): (usize, Option<String>)| {
             let Some(key) = key.filter(|_| !links::has_failed(input.positions.link(row))) else { return Ok(None) };
             let values = self.shared.columns.iter().zip(&self.places).map(|(column, place)| {
@@ -63,14 +62,14 @@ impl Writing {
         };
         let mut entries: Vec<Entry> = texts.into_iter().enumerate().map(entry).collect();
         failures.into_iter().for_each(|failure| entries[failure.row] = Err(failure.error));
-        Ok(entries)
+        entries
     }
 
-    fn doubts(&self, input: &Chunk, entries: &[Entry]) -> Vec<Error> {
-        let rows = entries.iter().enumerate().filter(|_| self.places.iter().all(Option::is_some));
-        let mut warnings = rows
-            .filter_map(|(row, entry)| super::doubts::warning(input.positions.link(row), matches!(entry, Ok(Some(_)))));
-        warnings.next().into_iter().collect()
+    fn doubts(&self, input: &Chunk, keys: &Keys) -> Vec<Error> {
+        let mut rows = (0..input.len()).filter(|_| self.places.iter().all(Option::is_some));
+        let warning =
+            |row| super::doubts::warning(input.positions.link(row), keys.unconfirmed.binary_search(&row).is_ok());
+        rows.find_map(warning).into_iter().collect()
     }
 }
 
@@ -93,12 +92,12 @@ impl Calling for Writing {
 
     fn finish(&self, context: &RunContext, input: &Chunk, ends: &[CallEnd]) -> Result<(Output, Option<Survey>)> {
         let refusals = ends.iter().flat_map(|end| end.rows.clone().map(|_| end.error.as_ref()));
-        let entries = self.entries(context, input)?;
+        let keys = self.key.of(input, &context.parameters)?;
         let output = match self.key {
-            Key::Carried { .. } => Output { warnings: self.doubts(input, &entries), ..Output::default() },
+            Key::Carried { .. } => Output { warnings: self.doubts(input, &keys), ..Output::default() },
             Key::Computed(_) => Output::same(input),
         };
-        let outcomes = entries.into_iter().zip(refusals).enumerate();
+        let outcomes = self.entries(context, input, keys).into_iter().zip(refusals).enumerate();
         let failures = outcomes.filter_map(|(row, (entry, refusal))| {
             let error = entry.map_or_else(Some, |entry| entry.and(refusal).cloned())?;
             Some(RowFailure { row, error })
@@ -128,7 +127,8 @@ impl Errand for Writing {
     fn requests(self: Arc<Self>, context: &RunContext, input: &Chunk) -> Result<Box<dyn Requests>> {
         let (store, Shared { is_in_loop, may_rename, .. }) = (Store::open(&self.shared, context)?, &*self.shared);
         let (is_ranked, may_rename) = (!is_in_loop, *may_rename);
-        let writes = self.entries(context, input)?.into_iter().enumerate().map(|(row, entry)| {
+        let keys = self.key.of(input, &context.parameters)?;
+        let writes = self.entries(context, input, keys).into_iter().enumerate().map(|(row, entry)| {
             let (key, values) = entry.ok()??;
             let author = Author(context.node.clone(), Bytes::copy_from_slice(input.positions.get(row)));
             Some((key, Write { run: store.run, author, values, policy: self.policy, is_ranked, may_rename }))

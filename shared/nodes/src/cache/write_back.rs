@@ -88,7 +88,7 @@ impl Node for WriteBack {
         if self.is_last && after.contains(&Standing::Absent) && before.contains(&Standing::Absent) {
             context.warnings.push(self.cache.never_filled());
         }
-        let key = Key::carried_from(&self.reader, after.len(), Filling([before, after]));
+        let key = Key::carried_from(&self.reader, &self.cache.key, after.len(), Filling([before, after]), context);
         let places = self.cache.value_columns().iter().map(|name| context.input.find(name).ok().flatten()).collect();
         let writing = write::Writing::new(&self.cache, shared?, key, places);
         Some(Bound::new(Vec::new(), Work::Calling(Arc::new(writing))))

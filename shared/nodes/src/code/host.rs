@@ -147,7 +147,7 @@ impl<'js> Host<'js> {
         let values = frames.into_iter().rev().flat_map(|frame| {
             let is_named = |(column, _): &(Column, _)| match frame.kind {
                 FrameKind::Bindings => !column.name.starts_with('@'),
-                FrameKind::Variables => !column.name.starts_with(GIVEN_PARAM),
+                FrameKind::Variables => !column.name.is_empty() && !column.name.starts_with(GIVEN_PARAM),
                 _ => true,
             };
             frame.schema.columns.iter().cloned().zip(frame.values.iter().cloned()).filter(is_named)

@@ -41,12 +41,14 @@ impl Reads {
             context.check("code", reads.add(node, &paths, parameters).map_err(|error| error.spanning(span)));
         }
         let by_row = parameters.locals.frames().filter(|frame| match &frame.kind {
-            FrameKind::Links(reach) => text.mentions("$vars") && matches!(**reach, Reach::Variables { .. }),
-            _ => false,
+            FrameKind::Links(reach) => matches!(**reach, Reach::Variables { .. }),
+            kind => matches!(kind, FrameKind::Ambiguous(_)),
         });
-        let names = by_row.flat_map(|frame| frame.schema.names());
-        let names = names.filter(|name| text.mentions(name) || text.takes_whole("$vars"));
-        reads.variables = names.filter_map(|name| RowVariable::bind(name, parameters)).collect();
+        let names = by_row.filter(|_| text.mentions("$vars")).flat_map(|frame| frame.schema.names());
+        let names: Vec<&str> = names.filter(|name| text.mentions(name) || text.takes_whole("$vars")).collect();
+        let ambiguity = names.iter().find_map(|name| parameters.locals.ambiguity(name));
+        context.problems.extend(ambiguity.map(|error| error.clone().under("code")));
+        reads.variables = names.into_iter().filter_map(|name| RowVariable::bind(name, parameters)).collect();
         context.problems.is_empty().then_some(reads)
     }
 

@@ -114,6 +114,10 @@ impl Writing for TableWriting {
         Ok(self.table.render(parameters)?.to_string())
     }
 
+    fn appends(&self) -> bool {
+        self.mode == Mode::Append
+    }
+
     fn stage(&self, _: &RunContext, input: &Chunk) -> Result<(Bytes, Vec<RowFailure>)> {
         Ok((Chunk::numbered(self.schema.clone(), input.columns.clone(), input.len()).encode()?, Vec::new()))
     }

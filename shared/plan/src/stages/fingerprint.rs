@@ -10,7 +10,8 @@ impl Planner<'_> {
     pub(super) fn fingerprint(&self, stage: &Stage) -> Digest {
         let Resumption { generation, history, .. } = self.resumption;
         let Stage { step, outputs, .. } = stage;
-        let is_repeated = matches!(step, Step::Prepare | Step::Notify | Step::Outcome);
+        let is_repeated =
+            matches!(step, Step::Prepare | Step::Notify | Step::Outcome) || (*step == Step::Deliver && stage.aftermath);
         let generation = is_repeated.then_some(generation);
         let mut parts =
             vec![format!("{step:?} {outputs:?} {generation:?} {} {}", self.program.ambient, self.program.chunk_rows())];

@@ -1,6 +1,7 @@
 //! Cuts a program into stages: row-wise nodes are fused onto what feeds them, and calls, unions, waits and
 //! whatever gathers start a stage of their own.
 
+mod error_branches;
 mod fingerprint;
 mod links;
 mod placing;
@@ -52,6 +53,7 @@ pub fn graph(program: &Program, binding: &Binding, resumption: &Resumption) -> R
         planner.place_notice(id);
     }
     planner.keep_rows();
+    planner.free_error_branches();
     Ok(planner.finish())
 }
 
@@ -147,9 +149,9 @@ impl Planner<'_> {
         let carries_main_rows = match &content {
             Content::Port(port) => matches!(node.port(port), Some(Port::Data(_))),
             Content::Yield(port) => port != ERROR_PORT,
-            other => matches!(other, Content::Unsettled | Content::Staged | Content::Deliveries),
+            other => matches!(other, Content::Unsettled | Content::Staged),
         };
-        let fails_with_row = carries_main_rows && self.program.planned_failure(id) == OnFailure::DivertThenFail;
+        let fails_with_row = carries_main_rows && self.program.fails_late(id);
         let wanted = Output { node: node.name.clone(), content, fails_with_row };
         let outputs = &mut self.stages[stage].outputs;
         let output = outputs.iter().position(|output| *output == wanted).unwrap_or_else(|| {

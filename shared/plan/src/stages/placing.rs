@@ -8,7 +8,7 @@ use rowcrew_contract::ids::StageId;
 use rowcrew_nodes::{CallProfile, ERROR_PORT, Work};
 
 use super::{Home, MOST_ROWS_A_SLICE, Planner, bare_stage};
-use crate::{BoundNode, NodeId, Port, PortRef, SHOWN};
+use crate::{BoundNode, Branch, NodeId, Port, PortRef, SHOWN};
 
 impl Planner<'_> {
     pub(super) fn place(&mut self, id: NodeId, bound: &BoundNode) -> Result<()> {
@@ -33,7 +33,7 @@ impl Planner<'_> {
             }
         };
         if matches!(bound.work, Work::Writing(_)) && self.program.feeders(id).len() > 1 {
-            self.feed(id, id, &main);
+            self.feed(id, id, &main, Branch::Main);
         } else if matches!(bound.work, Work::Writing(_)) && self.program.preview.is_none() {
             let staged = self.stream(main.stage, id, Content::Staged);
             self.add(id, Step::Publish, Intake::Gather, vec![staged], &main.learned);

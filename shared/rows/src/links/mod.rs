@@ -17,7 +17,9 @@ use std::ops::Range;
 
 use itertools::{EitherOrBoth, Itertools};
 pub use kept::KeptRows;
-pub use passage::{Carried, Lineage, Passage, adopted, derived, of_all, of_no_row, of_unseen_rows, with_variables};
+pub use passage::{
+    Carried, Lineage, Passage, adopted, derived, of_all, of_no_row, of_unseen_rows, prefixed, with_variables,
+};
 pub use reach::{Ask, LinkReader, Pick, Reach, Stream, Upstream, Whole};
 pub use read::{Linked, NodeRows, RowVariable, differs_by_row};
 use rowcrew_contract::ids::Digest;

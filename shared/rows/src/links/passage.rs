@@ -175,6 +175,14 @@ pub fn with_variables(positions: &Positions, node: &str, variables: &Schema, val
     })
 }
 
+/// The positions, with bytes in front of each entry, which `prefix` gives for its row and slot.
+pub fn prefixed<'a>(positions: &Positions, prefix: impl Fn(usize, u32) -> &'a [u8]) -> Positions {
+    relinked(positions, USUAL_ENTRY_BYTES, |row, link| {
+        entries(positions.link(row))
+            .for_each(|(slot, content)| push(link, slot, &[prefix(row, slot), content].concat()));
+    })
+}
+
 /// `write` appends each row's link, of about `bytes`, to those before it.
 fn relinked(positions: &Positions, bytes: usize, mut write: impl FnMut(usize, &mut Vec<u8>)) -> Positions {
     let mut all = Vec::with_capacity(bytes * positions.len());

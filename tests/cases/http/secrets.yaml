@@ -19,6 +19,32 @@ cases:
       files: { out.csv: "sent,own_sent\nBearer [secret],Bearer [secret]\n" }
       warnings: [{ code: secret_masked, node: read }, { code: secret_masked, node: again }]
 
+  a secret is masked however JSON spells it:
+    pipeline: *read
+    secrets: *key
+    change:
+      nodes.inner: { type: transform, from: read, columns: { nested: PARSE_JSON(nested) } }
+      nodes.out: { type: load, from: inner, path: out.jsonl }
+    api:
+      GET /me:
+        body: '{"sent": "a \u006cong\u002Dprivate-ke\u0079 b", "nested": "[\"\\u006cong-private-key\"]"}'
+    expect:
+      rows: { out.jsonl: [{ sent: "a [secret] b", nested: ["[secret]"] }] }
+      warnings: [{ code: secret_masked, node: read }]
+
+  a secret is masked however XML spells it, in a failed answer too:
+    pipeline: *read
+    secrets: *key
+    change:
+      nodes.again: { type: api_lookup, from: read, connection: api, path: bad }
+      nodes.parsed: { type: xml, from: again.error, column: error_body, fields: { a: //a, b: //b } }
+      nodes.few: { type: transform, from: parsed, select: "a, b" }
+      nodes.out.from: few
+    api:
+      GET /me: { body: { n: 1 } }
+      GET /bad: { status: 400, body: "<r><a>&#108;ong-private-ke&#x79;</a><b>long-<![CDATA[private-key]]></b></r>" }
+    expect: { files: { out.csv: "a,b\n[secret],[secret][secret]\n" } }
+
   a secret that the next page needs stops the walk until it may be kept:
     pipeline: *read
     secrets: *key

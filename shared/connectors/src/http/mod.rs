@@ -7,6 +7,7 @@ mod client;
 mod connection;
 mod escape;
 mod exchange;
+mod layer;
 mod oauth;
 mod origin;
 mod redact;

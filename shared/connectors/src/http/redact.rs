@@ -6,17 +6,20 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use regex::bytes::{Captures, Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 use rowcrew_contract::journal::{Answer, Reply};
 use rowcrew_contract::{Code, Error, Result};
 
 use super::charset::decode;
+use super::layer::{Escaping, Layer};
 
 const MASK: &str = "[secret]";
 /// In an accepted answer, a shorter secret cannot be told from data.
 const SHORTEST_IN_DATA: usize = 8;
 /// Longer secrets are known by pieces of this many characters, which keeps the pattern small.
 const PIECE: usize = 256;
+/// How deep a text may lie in others, as XML does in a JSON string.
+const MOST_LAYERS: usize = 3;
 
 #[derive(Clone, Default)]
 pub struct Redactor(Vec<Arc<Regex>>);
@@ -32,7 +35,8 @@ impl Redactor {
             let characters: Vec<char> = secret.chars().collect();
             let pieces = characters.chunks(characters.len().div_ceil(characters.len().div_ceil(PIECE)));
             forms.extend(pieces.map(|piece| piece.iter().copied().map(spellings).collect::<String>()));
-            forms.extend([STANDARD_NO_PAD, URL_SAFE_NO_PAD].map(|base64| regex::escape(&base64.encode(secret))));
+            let encoded = [STANDARD_NO_PAD, URL_SAFE_NO_PAD].map(|base64| base64.encode(secret));
+            forms.extend(encoded.map(|encoded| encoded.chars().map(spellings).collect()));
         }
         if forms.is_empty() {
             return Ok(Self::default());
@@ -53,14 +57,15 @@ impl Redactor {
     pub(crate) fn uncover(&self, reply: &mut Reply) {
         if let (false, Reply::Answered(answer)) = (self.0.is_empty(), reply)
             && let Ok(Cow::Owned(text)) = decode(answer)
-            && self.0.iter().any(|secret| secret.is_match(text.as_bytes()))
+            && self.is_in(text.as_bytes(), MOST_LAYERS)
         {
             answer.body = format!("\u{feff}{text}").into();
         }
     }
 
     pub fn finds(&self, answer: &Answer) -> bool {
-        self.0.iter().any(|secret| secret.is_match(&answer.body) || secret.is_match(answer.headers.as_bytes()))
+        !self.0.is_empty()
+            && (self.is_in(&answer.body, MOST_LAYERS) || self.is_in(answer.headers.as_bytes(), MOST_LAYERS))
     }
 
     /// Whether part of an accepted answer has been masked, or would be.
@@ -111,8 +116,34 @@ impl Redactor {
     }
 
     fn masked(&self, text: &[u8], shortest: usize) -> Vec<u8> {
-        let mask = |found: &Captures| if found[0].len() < shortest { found[0].to_vec() } else { MASK.into() };
-        self.0.iter().fold(text.to_vec(), |text, secret| secret.replace_all(&text, mask).into_owned())
+        let mut places = if self.0.is_empty() { Vec::new() } else { self.places(text, shortest, MOST_LAYERS) };
+        places.sort_by_key(|place| place.start);
+        let (mut masked, mut done) = (Vec::with_capacity(text.len()), 0);
+        for place in places {
+            if place.start >= done {
+                masked.extend_from_slice(&text[done..place.start]);
+                masked.extend_from_slice(MASK.as_bytes());
+            }
+            done = done.max(place.end);
+        }
+        masked.extend_from_slice(&text[done..]);
+        masked
+    }
+
+    fn is_in(&self, text: &[u8], layers: usize) -> bool {
+        self.0.iter().any(|secret| secret.is_match(text))
+            || beneath(text, layers).any(|layer| self.is_in(&layer.text, layers - 1))
+    }
+
+    /// In no order, and they may overlap.
+    fn places(&self, text: &[u8], shortest: usize, layers: usize) -> Vec<Range<usize>> {
+        let found = self.0.iter().flat_map(|secret| secret.find_iter(text)).filter(|found| found.len() >= shortest);
+        let mut places: Vec<_> = found.map(|found| found.range()).collect();
+        for layer in beneath(text, layers) {
+            let found = self.places(&layer.text, shortest, layers - 1);
+            places.extend(found.into_iter().flat_map(|place| layer.origins(place)));
+        }
+        places
     }
 }
 
@@ -123,7 +154,13 @@ impl std::fmt::Debug for Redactor {
     }
 }
 
+/// What the text would be without each kind of escape that the patterns cannot see through.
+fn beneath(text: &[u8], layers: usize) -> impl Iterator<Item = Layer> {
+    Escaping::ALL.into_iter().filter(move |_| layers > 0).filter_map(|escaping| escaping.undo(text))
+}
+
 /// A pattern for a character as it is, or as a URL, JSON or XML may spell it. Encoders differ in what they escape.
+/// Letters and digits stay plain, which keeps the search quick; [`beneath`] sees to their escapes.
 fn spellings(character: char) -> String {
     let plain = regex::escape(character.encode_utf8(&mut [0; 4]));
     if character.is_ascii_alphanumeric() {
@@ -136,6 +173,8 @@ fn spellings(character: char) -> String {
         '\n' => r"|\\n",
         '\r' => r"|\\r",
         '\t' => r"|\\t",
+        '\u{8}' => r"|\\b",
+        '\u{c}' => r"|\\f",
         '&' => "|&amp;",
         '<' => "|&lt;",
         '>' => "|&gt;",
@@ -165,6 +204,23 @@ mod tests {
     }
 
     #[test]
+    fn only_the_secret_goes_from_among_escapes_and_markup() {
+        let redactor = Redactor::new(&["pass%41word".into(), "/😀key".into()]).unwrap();
+        for (echo, masked) in [
+            (r"\u00e9\u0041\u0070ass%41wor\u0064\u0042\n", r"\u00e9\u0041[secret]\u0042\n"),
+            (r"\\u0070ass%41word", "[secret]"),
+            (r"a\\/\ud83d\ude00\u006bey", "a[secret]"),
+            ("<a>pass<![CDATA[%41word]]></a>", "<a>[secret]<![CDATA[[secret]]]></a>"),
+            ("<!-- a -->pass%41<?b?><!-- c -->word<!-- d -->", "<!-- a -->[secret]<?b?><!-- c -->[secret]<!-- d -->"),
+            (r"\u0070assAword", r"\u0070assAword"),
+        ] {
+            assert_eq!(redactor.text(echo), masked);
+            let answer = Answer { status: 200, headers: String::new(), body: echo.into() };
+            assert_eq!(redactor.finds(&answer), echo != masked, "{echo}");
+        }
+    }
+
+    #[test]
     fn a_secret_is_masked_in_every_spelling() {
         let redactor = Redactor::new(&["k/é \"&1".into(), "k".repeat(600), String::new()]).unwrap();
         for echo in [
@@ -175,6 +231,14 @@ mod tests {
             r#"k\/\u00e9 \"\u00261"#,
             "k&#x2F;&#233; &quot;&amp;1",
             "ay/DqSAiJjE",
+            r"ay\/DqSAiJjE",
+            r"\u0061y\u002FDqSAiJjE",
+            r#"\u006b\u002f\u00e9\u0020\u0022\u0026\u0031"#,
+            "&#107;/é &quot;&amp;&#x0031;",
+            "%6B%2F%C3%A9+%22%26%31",
+            r#"\\u006b\\\/\\u00e9 \\\"&1"#,
+            r"\u0026#107;/é \u0026quot;\u0026amp;1",
+            r"&#92;u006b/é \&quot;&amp;1",
         ] {
             assert_eq!(redactor.text(&format!("bad key {echo}!")), "bad key [secret]!", "{echo}");
         }

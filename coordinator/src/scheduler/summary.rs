@@ -55,7 +55,7 @@ impl Scheduler {
             return NodeEnd { succeeded: false, skipped: false, counts: Counts::default(), message: None };
         };
         let error = if self.has_ended(node) { self.diverted_error(node) } else { self.error() };
-        let message = error.map(|error| format!("{}: {error}", error.code));
+        let message = error.map(Error::of_run).map(|error| format!("{}: {error}", error.code));
         NodeEnd {
             succeeded: message.is_none(),
             skipped: self.skipped.contains(name),

@@ -20,6 +20,10 @@ pub struct Details {
     pub cause: String,
     /// What the user can do about it, in the imperative.
     pub mend: Option<String>,
+    /// Takes the place of `mend` once a row's failure has stopped a run. Only then does it help to resume, or to set
+    /// `on_error`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mend_of_run: Option<String>,
     pub node: Option<String>,
     pub row: Option<RowNumber>,
     /// The keys and list indexes that lead to the setting at fault, outermost first.
@@ -40,8 +44,8 @@ pub struct RowNumber {
 
 impl Error {
     pub fn new(code: Code, cause: impl Into<String>) -> Self {
-        let cause = cause.into();
-        Self(Box::new(Details { code, cause, mend: None, node: None, row: None, setting: Vec::new(), span: None }))
+        let (cause, (mend, mend_of_run, node, row, setting, span)) = (cause.into(), Default::default());
+        Self(Box::new(Details { code, cause, mend, mend_of_run, node, row, setting, span }))
     }
 
     /// For what cannot happen unless Rowcrew itself is wrong.
@@ -78,7 +82,20 @@ impl Error {
     }
 
     pub fn mend(mut self, mend: impl Into<String>) -> Self {
-        self.mend = Some(mend.into());
+        (self.mend, self.mend_of_run) = (Some(mend.into()), None);
+        self
+    }
+
+    /// Words that continue the mend so far, or else stand for one, if the failure stops a run.
+    pub fn if_it_stops(mut self, advice: &str) -> Self {
+        let before = self.mend_of_run.as_ref().or(self.mend.as_ref());
+        self.mend_of_run = Some(before.map_or_else(|| advice.to_owned(), |mend| format!("{mend}, {advice}")));
+        self
+    }
+
+    /// As the error of the run that it has stopped.
+    pub fn of_run(mut self) -> Self {
+        self.mend = self.mend_of_run.take().or(self.mend.take());
         self
     }
 

@@ -9,9 +9,6 @@ use super::Line;
 use super::call::Call;
 use super::page::Subject;
 
-const UNKNOWN_MEND: &str =
-    "find out from the API whether it did, then resume with `--unknown skip` or `--unknown resend`";
-
 #[derive(Debug, PartialEq)]
 pub(super) enum Replay {
     Send,
@@ -164,20 +161,23 @@ impl<'a> Rules<'a> {
 
 /// Adds what a resume will do about a failed write.
 pub(super) fn explained(CallFailure { error, processed, .. }: CallFailure, effect: Effect) -> Error {
-    const PROCESSED: &str = "as the API took this write, a resume sends it again only with `--unknown resend`";
+    const PROCESSED: &str = "but a resume sends it again only with `--unknown resend`, as the API took this write";
     match (effect, processed, &error.mend) {
-        (Effect::Write, Processed::Unknown, None) => error.mend(UNKNOWN_MEND),
-        (Effect::Write, Processed::Yes, Some(mend)) => {
-            let mend = format!("{mend}; {PROCESSED}");
-            error.mend(mend)
-        }
-        (Effect::Write, Processed::Yes, None) => error.mend(PROCESSED),
+        (Effect::Write, Processed::Unknown, None) => to_find_out(error),
+        (Effect::Write, Processed::Yes, Some(_)) => error.if_it_stops(PROCESSED),
+        (Effect::Write, Processed::Yes, None) => error.mend("look at what the API made of it").if_it_stops(PROCESSED),
         _ => error,
     }
 }
 
+fn to_find_out(error: Error) -> Error {
+    error
+        .mend("find out from the API whether it did")
+        .if_it_stops("then resume with `--unknown skip` or `--unknown resend`")
+}
+
 fn unknown(what: &str) -> Error {
-    Error::new(Code::OutcomeUnknown, format!("{what}, so the API may have processed it")).mend(UNKNOWN_MEND)
+    to_find_out(Error::new(Code::OutcomeUnknown, format!("{what}, so the API may have processed it")))
 }
 
 #[cfg(test)]

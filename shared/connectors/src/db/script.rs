@@ -62,7 +62,8 @@ impl Database {
                 Code::OutcomeUnknown,
                 format!("{}; the script, or a part of it, may have committed", error.cause),
             )
-            .mend("find out from the database whether it did, then resume with `--unknown skip` or `--unknown resend`"),
+            .mend("find out from the database whether it did")
+            .if_it_stops("then resume with `--unknown skip` or `--unknown resend`"),
         )
     }
 

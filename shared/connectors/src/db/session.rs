@@ -264,7 +264,9 @@ pub fn refusal(state: &str, words: &str) -> Error {
 }
 
 pub fn broken(why: &str) -> Error {
-    Error::new(Code::NoAnswer, format!("the connection broke: {why}")).mend("check the server, then resume")
+    Error::new(Code::NoAnswer, format!("the connection broke: {why}"))
+        .mend("check the server")
+        .if_it_stops("then resume")
 }
 
 pub fn root_cause(error: &dyn std::error::Error) -> String {

@@ -84,7 +84,8 @@ pub fn check_segment(text: &str) -> Result<()> {
 
 pub fn unsafe_in_path(what: &str) -> Error {
     Error::new(Code::UnsafePathValue, format!("{what}, which would change the path"))
-        .mend("filter such rows out first, or set `on_error: continue`")
+        .mend("filter such rows out first")
+        .if_it_stops("or set `on_error: continue`")
 }
 
 pub fn percent(text: &str, out: &mut String) {

@@ -148,7 +148,7 @@ fn failed(error: &reqwest::Error, url: &Url) -> Reply {
 
 fn lost(error: &reqwest::Error, url: &Url) -> Reply {
     let cause = format!("the connection to {} broke before a whole answer came: {}", authority(url), root_cause(error));
-    Reply::Lost(Error::new(Code::NoAnswer, cause).mend("resume when the API is well again"))
+    Reply::Lost(Error::new(Code::NoAnswer, cause).mend("check that the API is well").if_it_stops("then resume"))
 }
 
 /// In TLS 1.3 a server refuses a client's certificate after the client has begun to send, and reads none of it.

@@ -113,9 +113,9 @@ pub fn saved(answer: &Answer, count: usize) -> Result<Vec<Saved>> {
 impl Saved {
     pub fn refusal(&self) -> Option<Error> {
         (!self.success).then(|| {
-            Error::new(Code::RecordRefused, format!("Salesforce refused the record: {}", words(&self.errors))).mend(
-                "read the `error` port or set `on_error: continue`, resume, and load the mended rows in a new run",
-            )
+            Error::new(Code::RecordRefused, format!("Salesforce refused the record: {}", words(&self.errors)))
+                .mend("load the mended rows in a new run")
+                .if_it_stops("and to finish this one, read the `error` port or set `on_error: continue`, then resume")
         })
     }
 }

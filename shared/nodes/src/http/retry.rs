@@ -65,7 +65,12 @@ impl Policy {
         let error = may_have_processed(error);
         match self.effect {
             Effect::Write => Verdict::Fail(CallFailure { processed: Processed::Unknown, ..harmless(error) }),
-            _ => Verdict::Retry(harmless(error.mend("resume, which sends it again with the same idempotency key"))),
+            _ => {
+                let error = error.mend("check that the API is well, or raise `retries`");
+                Verdict::Retry(harmless(
+                    error.if_it_stops("then resume, which sends it again with the same idempotency key"),
+                ))
+            }
         }
     }
 }
@@ -77,10 +82,10 @@ pub fn harmless(error: Error) -> CallFailure {
 
 fn may_have_processed(mut error: Error) -> Error {
     error.cause.push_str("; the API may have processed the request");
-    error.mend("check at the API whether it did, then resume with `--unknown skip` or `--unknown resend`")
+    error.mend("check at the API whether it did").if_it_stops("then resume with `--unknown skip` or `--unknown resend`")
 }
 
-const SLOW_DOWN: &str = "lower the connection's `rate_limit`, or raise `retries`";
+const SLOW_DOWN: &str = "set or lower the connection's `rate_limit`, or raise `retries`";
 
 fn status_error(answer: &Answer) -> Error {
     let mut cause = format!("the API answered {}", status_line(answer.status));
@@ -90,14 +95,15 @@ fn status_error(answer: &Answer) -> Error {
         _ if !body.trim().is_empty() => cause += &format!(": {}", excerpt(body.trim())),
         _ => {}
     }
-    Error::new(Code::HttpStatus, cause).mend(match answer.status {
-        ..=399 => "point `base_url` and `path` at the final address",
-        401 | 403 => "check the connection's `auth`",
-        404 => "check `path`, or set `empty_on: [404]` if it means that there is no record",
-        429 => SLOW_DOWN,
-        408 | 500.. => "resume when the API is well again, or raise `retries`",
-        _ => "mend the request or the row, or set `on_error: continue`",
-    })
+    let error = Error::new(Code::HttpStatus, cause);
+    match answer.status {
+        ..=399 => error.mend("point `base_url` and `path` at the final address"),
+        401 | 403 => error.mend("check the connection's `auth`"),
+        404 => error.mend("check `path`, or set `empty_on: [404]` if it means that there is no record"),
+        429 => error.mend(SLOW_DOWN),
+        408 | 500.. => error.mend("check that the API is well, or raise `retries`").if_it_stops("then resume"),
+        _ => error.mend("mend the request or the row").if_it_stops("or set `on_error: continue`"),
+    }
 }
 
 /// Times are counted from the answer's own `Date`, so that the two clocks need not agree; `now` stands in for it.

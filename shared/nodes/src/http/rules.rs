@@ -120,7 +120,9 @@ impl Rules {
         }
         if holds(&self.fail_when)? {
             let cause = format!("`fail_when` holds for the answer {}", quoted(answer));
-            return Err(Error::new(Code::AnswerRejected, cause).mend("mend the row, or set `on_error: continue`"));
+            return Err(Error::new(Code::AnswerRejected, cause)
+                .mend("mend the row")
+                .if_it_stops("or set `on_error: continue`"));
         }
         body.map(|_| Verdict::Accept)
     }

@@ -112,7 +112,11 @@ impl Caller for Sender {
             Reply::Answered(answer) if answer.status < 400 => Verdict::Accept,
             Reply::Answered(answer) => {
                 let error = Error::new(Code::MailRefused, String::from_utf8_lossy(&answer.body));
-                Verdict::Retry(failure(error.mend("resume the run later"), Processed::No, false))
+                Verdict::Retry(failure(
+                    error.mend("wait until the server takes mail again").if_it_stops("then resume"),
+                    Processed::No,
+                    false,
+                ))
             }
         };
         Judgement { verdict, pause: None }

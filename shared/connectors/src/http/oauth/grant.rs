@@ -185,7 +185,9 @@ impl Grant {
         let (server, status) = (authority(&self.url), status_line(answer.status));
         let cause = format!("{server} answered the request for a token with {status}{said}");
         match answer.status {
-            408 | 429 | 500.. => Error::new(Code::ConnectFailed, cause).mend("resume when it is well again"),
+            408 | 429 | 500.. => {
+                Error::new(Code::ConnectFailed, cause).mend("check that it is well").if_it_stops("then resume")
+            }
             _ if self.refresh_token.is_some() => Error::new(Code::LoginRefused, cause)
                 .mend("check `token_url` and the client's credentials, or set a new `refresh_token`"),
             _ => Error::new(Code::LoginRefused, cause)

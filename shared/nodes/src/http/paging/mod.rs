@@ -71,7 +71,8 @@ impl Paging {
                 Code::LimitExceeded,
                 format!("the request has more pages than its `max_pages` of {most}"),
             )
-            .mend("raise `pagination.max_pages`, then resume"));
+            .mend("raise `pagination.max_pages`")
+            .if_it_stops("then resume"));
         }
         if bookmark.page >= self.limits.pages {
             return Err(self.limits.too_many_pages());

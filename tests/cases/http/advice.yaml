@@ -1,0 +1,40 @@
+version: 1
+pipeline:
+  nodes:
+    ids: { type: source, rows: [{ id: 1 }, { id: null }, { id: 3 }, { id: 4 }] }
+    call: { type: api_lookup, from: ids, connection: api, method: POST, path: "n/${id}", fail_when: body.bad, concurrency: 1 }
+anchors:
+  api: &api { POST /n/1: { status: 400 }, POST /n/3: { status: 500 }, POST /n/4: { body: { bad: true } } }
+cases:
+  a failure that stops the run advises how to go on:
+    api: *api
+    expect: { error: { code: http_status, says: "mend the request or the row, or set `on_error: continue`" } }
+
+  a failure that has not stopped the run advises neither a resume nor on_error:
+    api: *api
+    change:
+      nodes.advice: { type: transform, from: call.error, columns: { advice: "SPLIT_PART(error_message, '; ', -1)" }, select: advice }
+      nodes.out: { type: load, from: advice, path: out.csv }
+    expect:
+      files:
+        out.csv: |
+          advice
+          mend the request or the row
+          filter such rows out first
+          check at the API whether it did
+          mend the row
+
+  nor does the warning about rows that were let through:
+    api: *api
+    change: { nodes.call.on_error: continue, nodes.call.columns: { v: text } }
+    expect: { warnings: [{ code: rows_failed, says: "mend the request or the row; read `call.error`" }] }
+
+  nor does a failure that a Loop lets through:
+    api: *api
+    change:
+      nodes.call:
+        type: loop
+        from: ids
+        on_error: continue
+        body: { one: { type: rest_write, from: item, connection: api, path: n/1 } }
+    expect: { warnings: [{ code: rows_failed, says: "mend the request or the row; read `call.error`" }] }

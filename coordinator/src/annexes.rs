@@ -16,7 +16,7 @@ const BYTES_A_SECOND: f64 = 20_000.0;
 /// A report that comes twice does so within this many others.
 const REPORTS_REMEMBERED: usize = 512;
 
-type Entry = (&'static str, Bytes);
+type Entry = (String, Bytes);
 
 pub(crate) struct Annexes {
     /// Until it is stored.

@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::annexes::Annexes;
 use crate::scheduler::{Effects, Event, Scheduler};
+use crate::unknown::Counted;
 use crate::{Coordinator, scratch, telemetry};
 
 /// How often progress is stored, the hold renewed, and a cancel request looked for.
@@ -175,9 +176,13 @@ impl Driver {
 
     async fn end(mut self, effects: Effects, mut log: Vec<LogLine>) -> Result<Run> {
         self.scheduler.describe(&mut self.run);
-        let newly_unknown;
-        (self.run.unknown, newly_unknown) = self.coordinator.find_unknown(&self.run, &self.launch).await?;
+        let Counted { by_node, new: newly_unknown } = self.store_unknown().await?;
+        self.run.unknown_counts = by_node;
         self.run.ended_at = Some(Utc::now());
+        // A preview leaves nothing to resume.
+        if self.launch.submission.preview.is_none() {
+            self.run.error = self.run.error.take().map(Error::of_run);
+        }
         self.hold_back_watermarks().await?;
         for (name, node) in &self.run.nodes {
             let counts = node.counts;
@@ -197,6 +202,22 @@ impl Driver {
         telemetry::note_end(&self.run, &self.launch, newly_unknown);
         self.progress.send_replace(self.run.clone());
         Ok(self.run)
+    }
+
+    /// A long journal takes longer to read than the hold on the run lasts.
+    async fn store_unknown(&mut self) -> Result<Counted> {
+        let (lost, Self { coordinator, run, launch, epoch, .. }) = (&self.lost(), self);
+        let (state, key, epoch) = (&coordinator.ports.state, &run.key, *epoch);
+        let commit =
+            |page| async move { state.commit(key, epoch, page).await?.then_some(()).ok_or_else(|| lost.clone()) };
+        let holding = async {
+            tokio::time::sleep(PULSE).await;
+            while state.renew_run(key, epoch, coordinator.term).await? != Driving::Lost {
+                tokio::time::sleep(PULSE).await;
+            }
+            Err(lost.clone())
+        };
+        tokio::select! { stored = coordinator.store_unknown(run, launch, commit) => stored, lost = holding => lost }
     }
 
     /// A run that began later may have got further, and a mark never goes back.

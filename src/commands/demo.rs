@@ -34,7 +34,7 @@ impl Demo {
         let order = Order { file, params: BTreeMap::new(), chunk_rows: None, keep_rows: false };
         let (service, interrupted) = (service::open(settings)?, interrupt::listen()?);
         let live = service.start(&order, &interrupted).await.map_err(|findings| order.file.refusal(findings))?;
-        let exit = follow::and_report(live, &order.file, &interrupted, settings, false).await;
+        let exit = follow::and_report(&*service, live, &order.file, &interrupted, settings, false).await;
         if exit != Exit::Success {
             terminal::note("The sample API ends with this command, so run `rowcrew demo` again instead.");
             return Ok(exit);

@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use rowcrew_contract::Error;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::Exit;
 use crate::pipeline_file::PipelineFile;
-use crate::service::Live;
+use crate::service::{Live, Service};
 use crate::settings::Settings;
 use crate::terminal::progress::Progress;
 use crate::terminal::{self, report, text};
@@ -52,6 +52,7 @@ pub async fn to_end(live: Live, file: &PipelineFile, interrupted: &CancellationT
 
 /// Sees a run through, and prints its summary.
 pub async fn and_report(
+    service: &dyn Service,
     live: Live,
     file: &PipelineFile,
     interrupted: &CancellationToken,
@@ -71,10 +72,20 @@ pub async fn and_report(
         let nodes = report::nodes(&run).map(|nodes| nodes + "\n\n").unwrap_or_default();
         terminal::print(format_args!("{nodes}Run {} {ending} {}.", run.run_id, text::span(began.elapsed())));
     }
-    let advice =
-        [report::unknown_rows(&run, MOST_UNKNOWN_LISTED), report::how_to_resume(&run, &settings.flags_to_repeat)];
+    let advice = [first_unknown(service, &run).await, report::how_to_resume(&run, &settings.flags_to_repeat)];
     advice.into_iter().flatten().for_each(terminal::note);
     run.status.into()
+}
+
+async fn first_unknown(service: &dyn Service, run: &RunView) -> Option<String> {
+    let mut lines = vec![report::unknown_heading(run)?];
+    let first = async { service.unknown_rows(&run.run_id).await?.take(MOST_UNKNOWN_LISTED).try_collect().await };
+    // The run has ended as it has, even if they cannot be fetched now.
+    let first: Vec<Diagnostic> = first.await.inspect_err(terminal::warning).unwrap_or_default();
+    lines.extend(first.iter().map(report::unknown_row));
+    let more = run.unknown_count?.saturating_sub(first.len() as u64);
+    lines.extend((more > 0).then(|| format!("  and {more} more, which `rowcrew status {}` lists", run.run_id)));
+    Some(lines.join("\n"))
 }
 
 fn broken_off(latest: RunView, error: &Error) -> RunView {

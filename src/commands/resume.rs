@@ -62,7 +62,7 @@ impl Resume {
             .await
             .map_err(|findings| order.file.refusal(findings))?;
         terminal::note(format_args!("Resuming run {id} of {}.", path.display()));
-        Ok(follow::and_report(live, &order.file, &interrupted, settings, self.json).await)
+        Ok(follow::and_report(&*service, live, &order.file, &interrupted, settings, self.json).await)
     }
 }
 

@@ -34,7 +34,7 @@ impl Run {
         }
         let (service, interrupted) = (service::open(settings)?, interrupt::listen_while_running(settings)?);
         let live = service.start(&order, &interrupted).await.map_err(|findings| order.file.refusal(findings))?;
-        Ok(follow::and_report(live, &order.file, &interrupted, settings, self.json).await)
+        Ok(follow::and_report(&*service, live, &order.file, &interrupted, settings, self.json).await)
     }
 
     async fn leave_with_server(&self, order: &Order, settings: &Settings) -> Outcome {

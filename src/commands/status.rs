@@ -1,5 +1,9 @@
 //! `rowcrew status`.
 
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use rowcrew_contract::Result;
+
 use crate::exit::{Exit, Outcome};
 use crate::service;
 use crate::settings::Settings;
@@ -20,19 +24,29 @@ impl Status {
         let service = service::open(settings)?;
         let run = service.status(&service.find(self.run.as_deref(), settings).await?).await?;
         report::lack_of_workers(&run).into_iter().for_each(terminal::note);
+        let unknown = match run.unknown_count > Some(0) {
+            true => service.unknown_rows(&run.run_id).await?,
+            false => stream::empty().boxed(),
+        };
         if self.json {
-            terminal::print_json(&run);
+            terminal::print_json_with_list(&run, "unknown", unknown).await?;
         } else {
-            let parts = [
-                Some(facts(&run)),
-                report::nodes(&run),
-                report::unknown_rows(&run, usize::MAX),
-                report::how_to_resume(&run, &settings.flags_to_repeat),
-            ];
-            terminal::print(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"));
+            print(&run, unknown, settings).await?;
         }
         Ok(Exit::Success)
     }
+}
+
+async fn print(run: &RunView, mut unknown: BoxStream<'_, Result<Diagnostic>>, settings: &Settings) -> Result<()> {
+    let parts = [Some(facts(run)), report::nodes(run), report::unknown_heading(run)];
+    let mut is_read = terminal::print(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"));
+    while is_read && let Some(row) = unknown.try_next().await? {
+        is_read = terminal::print(report::unknown_row(&row));
+    }
+    if let Some(advice) = report::how_to_resume(run, &settings.flags_to_repeat) {
+        terminal::print(format_args!("\n{advice}"));
+    }
+    Ok(())
 }
 
 fn facts(run: &RunView) -> String {

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use futures::FutureExt;
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use rowcrew_api::kept::Trace;
 use rowcrew_contract::Result;
 use rowcrew_contract::ids::RunKey;
 use rowcrew_contract::ports::Ports;
-use rowcrew_contract::run::{Submission, UnknownPolicy};
+use rowcrew_contract::run::{Run, Submission, UnknownPolicy};
 use rowcrew_coordinator::{Driver, KeptRun};
 use rowcrew_plan::Findings;
 use tokio::sync::OnceCell;
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::local::Local;
 use super::{EarlierOrder, Live, Order, Service, not_found};
 use crate::settings::Settings;
-use crate::views::{LogView, RunView};
+use crate::views::{Diagnostic, LogView, RunView};
 
 pub struct Embedded {
     local: Local,
@@ -36,6 +37,10 @@ impl Embedded {
 
     fn key(&self, id: &str) -> RunKey {
         RunKey { project: self.local.settings.project.clone(), id: id.to_owned() }
+    }
+
+    async fn run(&self, id: &str) -> Result<Run> {
+        self.ports().await?.state.run(&self.key(id)).await?.ok_or_else(|| not_found(Some(id), &self.local.settings))
     }
 
     /// When it has ended, what is no longer needed of it and of older runs is removed.
@@ -94,10 +99,14 @@ impl Service for Embedded {
     }
 
     async fn status(&self, id: &str) -> Result<RunView> {
-        let ports = self.ports().await?;
-        let mut run = ports.state.run(&self.key(id)).await?.ok_or_else(|| not_found(Some(id), &self.local.settings))?;
-        run.unknown = self.local.coordinator(ports).unknown_rows(&run).await?;
-        Ok(RunView::from(&run))
+        let run = self.run(id).await?;
+        Ok(RunView::counted(&self.local.coordinator(self.ports().await?).with_unknown_counted(run).await?))
+    }
+
+    async fn unknown_rows(&self, id: &str) -> Result<BoxStream<'static, Result<Diagnostic>>> {
+        let run = self.run(id).await?;
+        let rows = self.local.coordinator(self.ports().await?).unknown_rows(&run, None, 0).await?;
+        Ok(rows.map_ok(|row| Diagnostic::from(&row)).boxed())
     }
 
     async fn trace(&self, id: &str, node: &str, row: u64) -> Result<Trace> {

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use self::remote::Remote;
 use crate::pipeline_file::PipelineFile;
 use crate::settings::Settings;
-use crate::views::{LogView, RunView};
+use crate::views::{Diagnostic, LogView, RunView};
 
 #[async_trait]
 pub trait Service: Send + Sync {
@@ -41,10 +41,13 @@ pub trait Service: Send + Sync {
     /// Asks the run to stop, and does not wait. False if it is not going.
     async fn cancel(&self, id: &str) -> Result<bool>;
 
-    /// The latest first. A killed run's unknown rows are left for `status` to find.
+    /// The latest first. A killed run's unknown rows are left for `status` to count.
     async fn runs(&self, most: usize) -> Result<Vec<RunView>>;
 
     async fn status(&self, id: &str) -> Result<RunView>;
+
+    /// The writes that may have been processed, fetched as they are taken.
+    async fn unknown_rows(&self, id: &str) -> Result<BoxStream<'static, Result<Diagnostic>>>;
 
     /// The lines after the first `skip`.
     async fn logs(&self, id: &str, skip: usize) -> Result<Vec<LogView>>;

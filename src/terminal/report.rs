@@ -4,7 +4,7 @@ use indicatif::HumanCount;
 use rowcrew_contract::{Code, Error};
 
 use super::text::{counted, table, visible};
-use crate::views::{RunView, word};
+use crate::views::{Diagnostic, RunView, word};
 
 /// Absent until the run has first told of its progress.
 pub fn nodes(run: &RunView) -> Option<String> {
@@ -17,23 +17,21 @@ pub fn nodes(run: &RunView) -> Option<String> {
     (!run.nodes.is_empty()).then(|| table(&header, rows, |column| column > 2))
 }
 
-/// Lists the first `most` of them.
-pub fn unknown_rows(run: &RunView, most: usize) -> Option<String> {
-    let mut lines = vec![format!("The outcome of {} is unknown:", counted(run.unknown.len(), "write"))];
-    for unknown in run.unknown.iter().take(most).map(Error::from) {
-        lines.push(visible(&format!("  {}: {}", unknown.place().unwrap_or_default(), unknown.cause)));
-    }
-    if run.unknown.len() > most {
-        lines.push(format!("  and {} more, which `rowcrew status {}` lists", run.unknown.len() - most, run.run_id));
-    }
-    (!run.unknown.is_empty()).then(|| lines.join("\n"))
+/// What stands above the rows whose outcome is unknown, if there are any.
+pub fn unknown_heading(run: &RunView) -> Option<String> {
+    let count = run.unknown_count.filter(|count| *count > 0)?;
+    Some(format!("The outcome of {} is unknown:", counted(count as usize, "write")))
+}
+
+pub fn unknown_row(row: &Diagnostic) -> String {
+    visible(&format!("  {}: {}", Error::from(row).place().unwrap_or_default(), row.cause))
 }
 
 /// `flags` are those that lead to the run's project.
 pub fn how_to_resume(run: &RunView, flags: &str) -> Option<String> {
     let resume = format!("rowcrew resume {}{flags}", run.run_id);
     let is_stuck = run.error.as_ref().is_none_or(|error| error.whole.code == Code::OutcomeUnknown);
-    run.resumable.then(|| match is_stuck && !run.unknown.is_empty() {
+    run.resumable.then(|| match is_stuck && run.unknown_count > Some(0) {
         false => format!("Finished work is kept. To go on from here:\n  {resume}"),
         true => format!(
             "Finished work is kept. Ask the API whether it has those writes, then go on with one of:\n  \

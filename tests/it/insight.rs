@@ -126,17 +126,40 @@ fn the_first_failed_rows_are_listed_with_no_gap_at_any_chunk_size() {
 }
 
 #[test]
-fn unknown_writes_are_paged_and_a_brief_status_leaves_them_out() {
-    let answer = |request: &Request| if request.id() > 2 { Reply::status(500) } else { Job::answer(request) };
-    let job = Job::new(9, "method: POST, on_error: continue", answer).on(Cluster::shared());
-    job.project.run("run job.yaml").exits(0);
-    let onlooker = Onlooker::of(&job, &Cluster::shared().coordinators[0]);
-    let page = onlooker.latest("/unknown?skip=2&limit=3");
-    assert_eq!((&page["total"], numbers(&page["page"], "/row/in_source")), (&json!(7), vec![5, 6, 7]));
-    assert_eq!(onlooker.latest("")["unknown"].as_array().unwrap().len(), 7);
-    assert_eq!(onlooker.latest("?brief=true")["unknown"], json!([]));
-    assert_eq!(onlooker.get("runs?brief=true")[0]["unknown"], json!([]));
+fn unknown_writes_are_counted_in_the_run_and_listed_a_page_at_a_time() {
+    let new_job = || {
+        let answer = |request: &Request| match request.id() {
+            ..=2 => Job::answer(request),
+            id => Reply::status(if id % 7 == 0 { 502 } else { 500 }),
+        };
+        let job = Job::new(1103, "method: POST, on_error: continue, concurrency: 16", answer);
+        let again = "  few: { type: filter, from: call, where: id < 6 }
+  again: { type: rest_write, from: few, connection: api, path: 'n/${id}', on_error: continue }
+  out:";
+        job.project.edit("job.yaml", "  out:", again);
+        job
+    };
+    on_serve_and_on_a_cluster(new_job, |job, onlooker| {
+        job.project.run("run job.yaml").exits(0).says("row 34 of `ids`").says("and 1072 more");
+        let listed = |query: &str| {
+            let page = onlooker.latest(&format!("/unknown?{query}"));
+            (page["total"].as_u64().unwrap(), numbers(&page["page"], "/row/in_source"))
+        };
+        assert_eq!(listed("skip=998&limit=4"), (1104, vec![1001, 1002, 1003, 1004]));
+        assert_eq!(listed("skip=1100"), (1104, vec![1103, 3, 4, 5]));
+        assert_eq!(listed("node=again&skip=1"), (3, vec![4, 5]));
+        let run = onlooker.latest("");
+        assert_eq!((&run["unknown_count"], run.get("unknown")), (&json!(1104), None));
+        assert_eq!(job.unknown(), Vec::from_iter((3..=1103).chain(3..=5)));
+        let status = job.project.run("status").exits(0).prints("row 1099 of `ids`: the API may have processed it");
+        assert_eq!(status.stdout.matches("the API answered 502\n").count(), 1103 / 7);
+    });
+}
 
+#[test]
+fn no_detail_is_given_of_a_run_that_is_not_there() {
+    let job = Job::new(1, "", Job::answer).on(Cluster::shared());
+    let onlooker = Onlooker::of(&job, &Cluster::shared().coordinators[0]);
     for tail in ["pipeline", "calls", "failures", "unknown", "logs/page"] {
         let (status, refusal) = onlooker.ask(&format!("runs/other/{tail}"));
         assert_eq!((status, &refusal["errors"][0]["code"]), (404, &json!("run_not_found")), "{tail}");

@@ -16,7 +16,7 @@ export default function RunsPage() {
   const { project, base } = useProject();
   const [search, setSearch] = useSearchParams();
   const skip = skipOf(search);
-  const params = { path: { project }, query: { skip, limit: PAGE_SIZE + 1, brief: true } };
+  const params = { path: { project }, query: { skip, limit: PAGE_SIZE + 1 } };
   const query = useQuery({
     queryKey: ["runs", project, skip],
     queryFn: ({ signal }) => unwrap(api.GET("/api/v1/projects/{project}/runs", { params, signal })),

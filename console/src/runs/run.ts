@@ -46,7 +46,7 @@ export function useLiveRun(id: string) {
   const path = { project: useProject().project, run: id };
   return useQuery({
     queryKey: runKey(path),
-    queryFn: ({ signal }) => unwrap(api.GET(RUN, { params: { path, query: { brief: true } }, signal })),
+    queryFn: ({ signal }) => unwrap(api.GET(RUN, { params: { path }, signal })),
     refetchInterval: ({ state }) => state.data?.status === "running" && STATUS_EVERY,
   });
 }

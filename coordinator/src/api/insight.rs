@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
+use futures::{StreamExt, TryStreamExt};
 use rowcrew_api::insight::{CallSeries, FailurePage, LogPage, NumberedLine, RunPipeline};
 use rowcrew_api::views::{Diagnostic, LogView};
 use rowcrew_contract::annex::{FailedRows, Outline};
 use rowcrew_contract::graph::known_as;
 use rowcrew_contract::ids::RunKey;
-use rowcrew_contract::run::{Level, LogLine, Status};
+use rowcrew_contract::run::{Level, LogLine};
 use rowcrew_contract::timing::Series;
 use rowcrew_contract::{Code, Error};
 use schemars::JsonSchema;
@@ -92,9 +93,12 @@ pub async fn unknown(
     Named(key): Named<RunKey>,
     Parameters(paging): Parameters<Paging>,
 ) -> Reply<Json<FailurePage>> {
-    let run = server.run(&key).await?;
-    let rows = if run.status == Status::Killed { server.coordinator.unknown_rows(&run).await? } else { run.unknown };
-    Ok(Json(paging.page(rows.iter())))
+    let (coordinator, node) = (&server.coordinator, paging.node.as_deref());
+    let run = coordinator.with_unknown_counted(server.run(&key).await?).await?;
+    let total = run.unknown_counts.iter().filter(|(own, _)| is_of(node, Some(own))).map(|(_, count)| count).sum();
+    let rows = coordinator.unknown_rows(&run, node, paging.skip.unwrap_or(0)).await?;
+    let page: Vec<Error> = rows.take(page_size(paging.limit)).try_collect().await?;
+    Ok(Json(FailurePage { total, page: page.iter().map(Diagnostic::from).collect() }))
 }
 
 pub async fn log(

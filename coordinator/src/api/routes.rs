@@ -56,7 +56,6 @@ pub fn table() -> Vec<Route> {
             .gives(200, "The latest first.", Content::json::<Vec<RunView>>())
             .by(runs::list),
         get(&run(""), "getRun", "Shows how a run stands.")
-            .query::<runs::Brevity>()
             .gives(200, "The run.", Content::json::<RunView>())
             .by(runs::status),
         get(&run("/progress"), "followRun", "Follows a run. Ask again if the stream ends while it is `running`.")

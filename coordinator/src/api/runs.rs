@@ -23,21 +23,6 @@ pub struct Listing {
     limit: Option<usize>,
     /// How many of the latest to pass over.
     skip: Option<usize>,
-    /// Leaves each run's `unknown` empty.
-    brief: Option<bool>,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-pub struct Brevity {
-    /// Leaves `unknown` empty, as it may be long. `/unknown` gives it a page at a time.
-    brief: Option<bool>,
-}
-
-impl Brevity {
-    fn view(self, run: &Run) -> RunView {
-        let view = RunView::from(run);
-        if self.brief == Some(true) { RunView { unknown: Vec::new(), ..view } } else { view }
-    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -49,25 +34,18 @@ pub struct Skipping {
 pub async fn list(
     State(server): State<Arc<Server>>,
     Named(project): Named<Project>,
-    Parameters(Listing { limit, skip, brief }): Parameters<Listing>,
+    Parameters(Listing { limit, skip }): Parameters<Listing>,
 ) -> Reply<Json<Vec<RunView>>> {
     let mut views = Vec::new();
     for run in server.coordinator.ports.state.runs_page(&project, skip.unwrap_or(0), limit.unwrap_or(50)).await? {
-        views.push(Brevity { brief }.view(&server.as_clients_see(run).await?));
+        views.push(RunView::from(&server.as_clients_see(run).await?));
     }
     Ok(Json(views))
 }
 
-pub async fn status(
-    State(server): State<Arc<Server>>,
-    Named(key): Named<RunKey>,
-    Parameters(brevity): Parameters<Brevity>,
-) -> Reply<Json<RunView>> {
-    let mut run = server.run(&key).await?;
-    if run.status == Status::Killed && brevity.brief != Some(true) {
-        run.unknown = server.coordinator.unknown_rows(&run).await?;
-    }
-    Ok(Json(server.with_workers(brevity.view(&run)).await))
+pub async fn status(State(server): State<Arc<Server>>, Named(key): Named<RunKey>) -> Reply<Json<RunView>> {
+    let run = server.coordinator.with_unknown_counted(server.run(&key).await?).await?;
+    Ok(Json(server.with_workers(RunView::counted(&run)).await))
 }
 
 pub async fn logs(

@@ -40,8 +40,9 @@ pub struct RunView {
     pub has_kept_rows: bool,
     pub error: Option<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
-    /// Writes that may have been processed.
-    pub unknown: Vec<Diagnostic>,
+    /// How many writes may have been processed; `/unknown` lists them. Null while the run goes on, and for a killed run
+    /// in a list.
+    pub unknown_count: Option<u64>,
     pub nodes: IndexMap<String, NodeView>,
     /// The server has no worker now. It is told when a run is begun or shown, and not in lists or progress.
     #[serde(default)]
@@ -240,10 +241,18 @@ impl From<&Run> for RunView {
             resumable: !run.purged && !matches!(status, RunStatus::Running | RunStatus::Succeeded),
             error: run.error.as_ref().map(Diagnostic::from),
             warnings: run.warnings.iter().map(Diagnostic::from).collect(),
-            unknown: run.unknown.iter().map(Diagnostic::from).collect(),
+            unknown_count: run.ended_at.map(|_| run.unknown_counts.values().sum()),
             nodes: shown.map(|(name, node)| (name.clone(), NodeView::of(node, status))).collect(),
             waits_for_a_worker: false,
         }
+    }
+}
+
+impl RunView {
+    /// For a record that has its `unknown_counts` even if the run was killed.
+    pub fn counted(run: &Run) -> Self {
+        let unknown_count = (run.status != run::Status::Running).then(|| run.unknown_counts.values().sum());
+        Self { unknown_count, ..run.into() }
     }
 }
 

@@ -148,4 +148,8 @@ impl Folded {
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.0.values()
     }
+
+    pub fn into_entries(self) -> impl Iterator<Item = Entry> {
+        self.0.into_values()
+    }
 }

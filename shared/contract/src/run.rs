@@ -28,8 +28,10 @@ pub struct Run {
     pub error: Option<Error>,
     pub warnings: Vec<Error>,
     pub nodes: IndexMap<String, NodeProgress>,
-    /// Writes that may have been processed, each with its node and row, as of the run's end.
-    pub unknown: Vec<Error>,
+    /// How many writes of each node may have been processed, as of the run's end. They are listed in this order, in
+    /// the pages of [`crate::annex::UnknownRows`].
+    #[serde(default)]
+    pub unknown_counts: IndexMap<String, u64>,
     /// Its chunks and journal are gone, so it cannot be resumed.
     pub purged: bool,
     /// It was made with `--keep-rows`, so a success too is purged only when its retention ends.
@@ -58,7 +60,7 @@ impl Run {
             error: None,
             warnings: Vec::new(),
             nodes: IndexMap::new(),
-            unknown: Vec::new(),
+            unknown_counts: IndexMap::new(),
             purged: false,
             keeps_rows: false,
             watermarks: Watermarks::new(),

@@ -13,8 +13,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use futures::channel::mpsc;
-use futures::{FutureExt, StreamExt};
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use reqwest::StatusCode;
+use rowcrew_api::insight::FailurePage;
 use rowcrew_api::kept::Trace;
 use rowcrew_api::wire::{self, Cancellation, NewRun, Resumption};
 use rowcrew_backend::LocalFolder;
@@ -33,7 +35,7 @@ use super::local::Local;
 use super::{EarlierOrder, Live, Order, Service};
 use crate::settings::Settings;
 use crate::terminal::{self, report};
-use crate::views::{LogView, RunStatus, RunView};
+use crate::views::{Diagnostic, LogView, RunStatus, RunView};
 
 #[derive(Clone)]
 pub struct Remote {
@@ -238,6 +240,21 @@ impl Service for Remote {
 
     async fn status(&self, id: &str) -> Result<RunView> {
         self.link.get(&["runs", id], &[]).await
+    }
+
+    async fn unknown_rows(&self, id: &str) -> Result<BoxStream<'static, Result<Diagnostic>>> {
+        let (link, id) = (self.link.clone(), id.to_owned());
+        let pages = stream::try_unfold(Some(0), move |skip: Option<u64>| {
+            let (link, id) = (link.clone(), id.clone());
+            async move {
+                let Some(skip) = skip else { return Result::<_>::Ok(None) };
+                let query = [("skip", &*skip.to_string()), ("limit", "1000")];
+                let FailurePage { total, page } = link.get(&["runs", &id, "unknown"], &query).await?;
+                let next = Some(skip + page.len() as u64).filter(|next| skip < *next && *next < total);
+                Ok(Some((stream::iter(page).map(Ok), next)))
+            }
+        });
+        Ok(pages.try_flatten().boxed())
     }
 
     async fn trace(&self, id: &str, node: &str, row: u64) -> Result<Trace> {

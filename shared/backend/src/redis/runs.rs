@@ -78,7 +78,7 @@ impl Runs for Redis {
             step.with((format!("{}-{}", task.stage, task.start), task.finished.is_some(), &task.encode()[..]))
         });
         let step = step.with(commit.annexes.len());
-        let step = commit.annexes.iter().fold(step, |step, (name, annex)| step.with((*name, &annex[..])));
+        let step = commit.annexes.iter().fold(step, |step, (name, annex)| step.with((name, &annex[..])));
         let lines: Vec<_> = commit.log.iter().map(Format::encode).collect();
         let step = step.with(Digest::of_all(&lines).to_string());
         lines.iter().fold(step, |step, line| step.with(&line[..])).send().await
@@ -120,7 +120,7 @@ impl Runs for Redis {
         Ok((lines.iter().map(|line| LogLine::decode(line)).collect::<Result<_>>()?, all))
     }
 
-    async fn encoded_annex(&self, run: &RunKey, name: &'static str) -> Result<Option<Bytes>> {
+    async fn encoded_annex(&self, run: &RunKey, name: &str) -> Result<Option<Bytes>> {
         Ok(self.on_run("annex", run).with(name).send::<Option<Vec<u8>>>().await?.map(Bytes::from))
     }
 

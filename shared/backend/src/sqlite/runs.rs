@@ -171,8 +171,8 @@ impl Runs for Sqlite {
         .await
     }
 
-    async fn encoded_annex(&self, run: &RunKey, name: &'static str) -> Result<Option<Bytes>> {
-        let run = run.clone();
+    async fn encoded_annex(&self, run: &RunKey, name: &str) -> Result<Option<Bytes>> {
+        let (run, name) = (run.clone(), name.to_owned());
         self.step(Access::Read, move |store| {
             let Some(head) = store.head(&run)? else { return Ok(None) };
             let sql = "SELECT record FROM annexes WHERE run = ? AND name = ?";

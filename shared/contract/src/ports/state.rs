@@ -80,7 +80,7 @@ pub trait Runs {
         Ok(self.log_page(run, skip, usize::MAX).await?.0)
     }
 
-    async fn encoded_annex(&self, run: &RunKey, name: &'static str) -> Result<Option<Bytes>>;
+    async fn encoded_annex(&self, run: &RunKey, name: &str) -> Result<Option<Bytes>>;
 
     /// The runs of any project that are not purged and have no live driver, and that either succeeded or were last
     /// committed to more than `retention` ago.
@@ -105,7 +105,7 @@ pub struct Commit {
     pub tasks: Vec<TaskRecord>,
     pub log: Vec<LogLine>,
     /// Each replaces the annex of its name.
-    pub annexes: Vec<(&'static str, Bytes)>,
+    pub annexes: Vec<(String, Bytes)>,
 }
 
 #[async_trait]

@@ -193,7 +193,7 @@ pub async fn a_purge_leaves_the_record_and_the_log(fixture: &impl Fixture) {
     let (driver, sweeper, kept, key) = (fixture.holder().await, fixture.holder().await, key("kept"), key("r"));
     for key in [&key, &kept] {
         let epoch = begin(&driver, key, 1).await;
-        let annexes = vec![("chart", "old".into()), ("chart", "new".into())];
+        let annexes = vec![("chart".into(), "old".into()), ("chart".into(), "new".into())];
         let commit = Commit { run: None, tasks: vec![task(1, 0, true)], log: vec![line("a")], annexes };
         driver.commit(key, epoch, commit).await.unwrap();
         driver.append(&page(&attempt(key, 0, 1), "a", "b"), segment("x", Safety::Behind)).await.unwrap();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use rowcrew_contract::graph::{Content, Intake, StreamId};
+use rowcrew_contract::ports::damaged;
 use rowcrew_contract::task::{Part, Payload, Piece};
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_nodes::Work;
@@ -92,6 +93,9 @@ impl Running {
             },
             _ => decode()?,
         };
+        if piece.skip.saturating_add(piece.rows) > chunk.len() as u64 {
+            return Err(damaged("the count of a chunk's rows"));
+        }
         Ok(chunk.slice(piece.skip as usize, piece.rows as usize))
     }
 

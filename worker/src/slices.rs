@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use rowcrew_contract::format::Format;
+use rowcrew_contract::ports::damaged;
 use rowcrew_contract::task::Part;
 use rowcrew_contract::{Error, Result};
 use rowcrew_nodes::Slice;
@@ -20,6 +21,8 @@ const MOST_STORING: usize = 3;
 #[derive(Serialize, Deserialize)]
 struct StoredSlice {
     first_row: u64,
+    #[serde(default)]
+    rows: Option<u64>,
     content: Bytes,
 }
 
@@ -61,12 +64,16 @@ impl<'a> Slices<'a> {
 
 /// As the `index`th part of the task.
 pub(crate) fn stow_slice(running: &Running, index: usize, Slice { first_row, rows, content }: Slice) -> Result<Part> {
-    running.stow(0, index, rows, StoredSlice { first_row, content }.encode())
+    running.stow(0, index, rows, StoredSlice { first_row, rows: Some(rows), content }.encode())
 }
 
 /// The one that the task is for.
 pub(crate) fn slice(running: &Running) -> Result<Slice> {
     let piece = only_piece(running)?;
-    let StoredSlice { first_row, content } = StoredSlice::decode(&running.fetch(&piece.part)?)?;
+    let StoredSlice { first_row, rows, content } = StoredSlice::decode(&running.fetch(&piece.part)?)?;
+    // The count sizes the columns, so it is stored twice.
+    if rows.is_some_and(|rows| rows != piece.rows) {
+        return Err(damaged("the count of a source's rows"));
+    }
     Ok(Slice { first_row, rows: piece.rows, content })
 }

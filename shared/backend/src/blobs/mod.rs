@@ -56,7 +56,9 @@ impl ObjectBlobs {
 
     async fn get_range(&self, run: &RunKey, name: &str, range: &Range<u64>) -> Result<Bytes> {
         // Stores refuse an empty range, and silently cut one that runs past the end.
-        if range.is_empty() {
+        if range.start > range.end {
+            return Err(self.corrupt(run, name, "wrongly indexed in"));
+        } else if range.is_empty() {
             return Ok(Bytes::new());
         }
         let read = self.store.get_range(&key(run, Some(name)), range.clone()).await;
@@ -162,9 +164,12 @@ impl Blobs for ObjectBlobs {
 }
 
 fn read_ranges(folder: &Path, ranges: &[(String, Range<u64>)]) -> std::io::Result<Vec<Bytes>> {
+    const MOST_UNCHECKED: u64 = 1 << 20;
     let read = |(name, range): &(String, Range<u64>)| {
         let mut file = std::fs::File::open(folder.join(PathPart::from(name.as_str()).as_ref()))?;
-        let length = range.end - range.start;
+        // A damaged range must not size the buffer.
+        let is_within = range.end.wrapping_sub(range.start) <= MOST_UNCHECKED || range.end <= file.metadata()?.len();
+        let length = range.end.checked_sub(range.start).filter(|_| is_within).ok_or(ErrorKind::UnexpectedEof)?;
         let mut bytes = Vec::with_capacity(length as usize);
         file.seek(SeekFrom::Start(range.start))?;
         let read = file.take(length).read_to_end(&mut bytes)?;

@@ -119,7 +119,8 @@ async fn ranges_come_whole_and_in_the_order_asked() {
         blobs.put(&run, "b", "abc".into()).await.unwrap();
         let ranges = [("b".into(), 1..3), ("a".into(), 10..10), ("a".into(), 2..5)];
         assert_eq!(blobs.get_ranges(&run, &ranges).await.unwrap(), ["bc", "", "234"]);
-        for beyond in [("b".into(), 1..4), ("c".into(), 0..1)] {
+        let backwards = std::ops::Range { start: 2, end: 1 };
+        for beyond in [("b".into(), 1..4), ("b".into(), 1..1 << 60), ("b".into(), backwards), ("c".into(), 0..1)] {
             assert_eq!(blobs.get_ranges(&run, &[beyond]).await.unwrap_err().code, Code::CorruptState);
         }
     }

@@ -87,9 +87,10 @@ impl Grammar {
 impl Span {
     pub fn read(&self, folder: &dyn Folder, path: &str) -> Result<Bytes> {
         let mut file = folder.open(path)?;
-        let mut bytes = Vec::with_capacity(self.length as usize);
+        let mut bytes = Vec::new();
         let mut read = || {
             let file_length = file.seek(SeekFrom::End(0))?;
+            bytes.reserve_exact(self.length.min(file_length) as usize);
             file.seek(SeekFrom::Start(self.offset))?;
             file.by_ref().take(self.length).read_to_end(&mut bytes).map(|_| file_length)
         };

@@ -5,11 +5,11 @@ use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::format::Format;
 use crate::graph::Stage;
 use crate::ids::{Digest, RunKey};
 use crate::task::Payload;
+use crate::{Code, Error, Result};
 
 /// Chunks, staged output and journal pages. Names are chosen by attempt, so no blob is ever changed.
 #[async_trait]
@@ -43,11 +43,12 @@ impl dyn Blobs {
     const INLINE_BYTES: usize = 8 << 10;
     const MESSAGE_BYTES: usize = 1 << 20;
 
-    /// Keeps `bytes` inline if they are few, and otherwise under `name`.
+    /// Keeps `bytes` inline if they are few, and otherwise under `name` and their digest, by which `fetch` finds damage.
     pub async fn stow(&self, run: &RunKey, name: String, bytes: Bytes) -> Result<Payload> {
         if bytes.len() <= Self::INLINE_BYTES {
             return Ok(Payload::Inline(bytes));
         }
+        let name = sealed(&name, &bytes);
         self.put(run, &name, bytes).await?;
         Ok(Payload::Blob(name))
     }
@@ -57,6 +58,7 @@ impl dyn Blobs {
         if !stage.is_scratch || bytes.len() <= Self::INLINE_BYTES {
             return self.stow(run, name, bytes).await;
         }
+        let name = sealed(&name, &bytes);
         self.put_scratch(run, &name, bytes).await?;
         Ok(Payload::Blob(name))
     }
@@ -67,14 +69,14 @@ impl dyn Blobs {
         if bytes.len() <= Self::MESSAGE_BYTES {
             return Ok(bytes);
         }
-        let blob = format!("message-{}", Digest::of(&bytes));
+        let blob = sealed("message", &bytes);
         self.put(run, &blob, bytes).await?;
         Ok(Pointer { run: run.clone(), blob }.encode())
     }
 
     pub async fn unpack<T: Format>(&self, message: &[u8]) -> Result<T> {
         match Pointer::decode(message) {
-            Ok(Pointer { run, blob }) => T::decode(&self.get(&run, &blob).await?),
+            Ok(Pointer { run, blob }) => T::decode(&self.get_intact(&run, &blob).await?),
             Err(_) => T::decode(message),
         }
     }
@@ -82,9 +84,30 @@ impl dyn Blobs {
     pub async fn fetch(&self, run: &RunKey, payload: &Payload) -> Result<Bytes> {
         match payload {
             Payload::Inline(bytes) => Ok(bytes.clone()),
-            Payload::Blob(name) => self.get(run, name).await,
+            Payload::Blob(name) => self.get_intact(run, name).await,
         }
     }
+
+    /// No length in a blob is believed before this.
+    async fn get_intact(&self, run: &RunKey, name: &str) -> Result<Bytes> {
+        let bytes = self.get(run, name).await?;
+        match name.rsplit_once(SEAL) {
+            Some((start, _)) if sealed(start, &bytes) != name => Err(damaged(format!("`{name}` of run {}", run.id))),
+            _ => Ok(bytes),
+        }
+    }
+}
+
+const SEAL: &str = ".xxh3-";
+
+fn sealed(name: &str, bytes: &[u8]) -> String {
+    format!("{name}{SEAL}{:016x}", Digest::of(bytes).0 as u64)
+}
+
+/// For something stored that is no longer as it was written.
+pub fn damaged(what: impl std::fmt::Display) -> Error {
+    Error::new(Code::CorruptState, format!("{what} is damaged: it is not as it was stored"))
+        .mend("restore the state from a backup, or start a new run")
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ mod state;
 
 use std::sync::Arc;
 
-pub use blobs::Blobs;
+pub use blobs::{Blobs, damaged};
 pub use folder::{DatabaseFile, Folder, Folders, NewFile, ReadFile, Secrets};
 pub use queue::{Delivery, Queue, Receipt};
 pub use shelves::{Listing, Replaces, Shelf, Shelved, Shelves, Stock};

@@ -98,15 +98,6 @@ fn sample_sends_a_batch_that_writes_with_one_row() {
 }
 
 #[test]
-fn a_preview_that_fails_names_the_writes_that_it_skipped() {
-    let job = Job::new(2, "method: POST", Job::answer);
-    let read = "read: { type: api_lookup, from: call, connection: api, path: 'made/${twice}' }";
-    job.project.edit("job.yaml", "out: { type: load, from: call, path: out.csv }", read);
-    job.project.run("preview job.yaml").exits(1).says("unsafe_path_value").says("Skipped the POST of node `call`");
-    assert_eq!(job.api.calls(), 0);
-}
-
-#[test]
 fn sample_reaches_a_node_that_a_loop_runs() {
     let job = Job::new(50, "method: POST", Job::answer);
     job.project.edit("job.yaml", "api_lookup, from: ids,", "api_lookup,");

@@ -58,9 +58,11 @@ impl<'a> Fragment<'a> {
     /// Keeps those of a binding's warnings that are about this stage's nodes.
     pub fn warn_of(&mut self, warnings: &[Error]) {
         let program = &self.running.job.program;
-        // A write that a preview skips has no answers, which is no news.
+        // A call that a preview does not make has no answers, which is no news.
         let is_skipped = |id: NodeId| {
-            program.preview.is_some() && self.running.binding.node(id).is_ok_and(|bound| bound.write().is_some())
+            let bound = self.running.binding.node(id).ok().filter(|_| program.preview.is_some());
+            let gap = bound.and_then(|bound| self.running.gap(id, bound, &bound.parameters.locals));
+            bound.is_some_and(|bound| bound.write().is_some()) || gap.is_some_and(|gap| gap.may_spare_calls())
         };
         for &id in &self.running.nodes {
             let own = warnings.iter().filter(|warning| warning.node.as_ref() == Some(&program.nodes[id].name));

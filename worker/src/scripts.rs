@@ -65,11 +65,16 @@ impl Script<'_> {
         let mut halted = None;
         let input =
             ScriptInput { rows: self.input, arms: &self.arms(), is_cancelled: &|| self.running.cell.is_cancelled() };
+        let gap = self.running.gap(self.id, self.bound, &context.parameters.locals);
+        let stands = |error: &Error| !gap.as_ref().is_some_and(|gap| gap.excuses(error));
         self.node.run(context, input, &mut |mut scripted| match scripted.halt.take() {
-            None => keep(self.outcome(scripted)?),
+            None => {
+                scripted.output.failures.retain(|failure| stands(&failure.error));
+                keep(self.outcome(scripted)?)
+            }
             // Its log may tell why.
             halt => {
-                halted = halt;
+                halted = halt.filter(|(_, error)| stands(error));
                 keep(Outcome { log: scripted.output.log, ..Outcome::default() }).map(|_| ControlFlow::Break(()))
             }
         })?;

@@ -113,9 +113,10 @@ fn split(running: &Arc<Running>) -> Result<News> {
     };
     let (context, most_rows) = (running.context(id)?, running.job.program.chunk_rows());
     let split = source.split(&context, running.task.cursor.as_deref(), most_rows, &mut keep);
-    let parts = slices.finish();
+    let (parts, gap) = (slices.finish(), running.gap(id, running.head()?.1, &context.parameters.locals));
     let Split { cursor, warnings } = match split {
         Err(_) if running.cell.is_cancelled() => return Ok(News::Stopped(Tally::default())),
+        Err(error) if gap.is_some_and(|gap| gap.excuses(&error)) => Split::default(),
         split => split?,
     };
     let warnings = warnings.into_iter().map(|warning| warning.in_node(&context.node)).collect();

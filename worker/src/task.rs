@@ -20,6 +20,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::gap::Excuses;
 use crate::job::{Job, JobCell};
 use crate::meter::Meter;
 use crate::place::{Place, Turn};
@@ -49,6 +50,7 @@ pub(crate) struct Running {
     pub meter: Arc<Meter>,
     pub stopwatch: Arc<Stopwatch>,
     pub watch: NodeWatch,
+    pub excuses: Excuses,
     /// What stops the run, and the row that it belongs to. The earliest row speaks.
     stopper: Mutex<Option<(Option<usize>, Error)>>,
     failing: Notify,
@@ -139,6 +141,7 @@ async fn run_step(
         stopwatch,
         meter: meter.clone(),
         watch: NodeWatch::begin(),
+        excuses: Excuses::default(),
         stopper,
         failing,
     });
@@ -150,7 +153,10 @@ async fn run_step(
             step.await
         }
     };
-    let news = news.map_err(blame);
+    let mut news = news.map_err(blame);
+    if let Ok(News::Done(finished)) = &mut news {
+        finished.tally.warnings.append(&mut running.excuses.lock());
+    }
     running.watch.end(&running, &news);
     news
 }

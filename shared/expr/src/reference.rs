@@ -61,6 +61,11 @@ impl Reference {
         }
         let (name, path) = split_path(space, name, scope);
         let (origin, mut ty) = Origin::resolve(space, name, scope)?;
+        match origin {
+            Origin::Column(at) => scope.parameters.uses.note(|| Use::Column(at)),
+            Origin::Absent | Origin::Unset(_) => scope.parameters.uses.note(|| Use::Absent(name.to_owned())),
+            _ => {}
+        }
         let path = if path.is_empty() {
             None
         } else {

@@ -60,9 +60,10 @@ pub(crate) async fn fetch(running: Arc<Running>) -> Result<News> {
     let caller = running.job.callers.get(id, blocking(move || connecting.connect(&context))).await?;
     let [first, last] = [0, stretch.more].map(|later| page_position(cue().positions.get(0), stretch.from.page + later));
     let line = Line::open(running.clone(), Route { node: id, first, last, claim: None }, fetching.profile()).await?;
+    let caller = running.sparing(id, bound, &bound.parameters.locals, Arc::clone(&*caller));
     let fetched = tokio::select! {
         biased;
-        fetched = stretch.fetch(&line, &fetching, Arc::clone(&caller), &[]) => fetched,
+        fetched = stretch.fetch(&line, &fetching, caller, &[]) => fetched,
         never = running.tell_progress(Tally::default) => match never {},
     };
     let (closed, fetched) = (line.close().await, fetched?);
@@ -114,6 +115,7 @@ impl Stretch {
         let walked = self.walk(&walk).await;
         running.slots_held.fetch_sub(1, Ordering::Relaxed);
         let Some((end, from)) = walked? else { return Ok(None) };
+        let end = caller.excuse(end);
 
         let (pages, failure) = (end.pages.len() as u64 + 1, end.error.clone());
         let by_time = pages as f64 * Pace::SLICE_TIME.div_duration_f64(began.elapsed());
@@ -121,7 +123,7 @@ impl Stretch {
         let most = if program.preview.is_some() { 1 } else { MOST_PAGES_A_STRETCH };
         let more = (4 * pages).min(by_time as u64).min(by_size).clamp(1, most) - 1;
 
-        let skipped = skipped_warning(std::slice::from_ref(&end));
+        let skipped = skipped_warning(std::slice::from_ref(&end)).filter(|_| program.preview.is_none());
         let (fetching, most_rows) = (fetching.clone(), program.chunk_rows());
         let (slices, mut warnings) = blocking(move || fetching.cut(&end, self.rows_before, most_rows)).await?;
         warnings.extend(skipped);

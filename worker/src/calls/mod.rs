@@ -59,7 +59,8 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
     let last = if caller.is_paged() { rowcrew_rows::position::past(&last).into() } else { last };
     let route = Route { node: id, first: position(0), last, claim: None };
     let line = Line::open(running.clone(), route, calling.profile()).await?;
-    let opening = (line.clone(), calling.clone(), Arc::clone(&*caller));
+    let opening =
+        (line.clone(), calling.clone(), running.sparing(id, bound, &bound.parameters.locals, Arc::clone(&*caller)));
     let open = move || {
         let (line, calling, mut caller) = opening;
         if rows_unread > 0 {

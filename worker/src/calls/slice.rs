@@ -318,6 +318,7 @@ impl Slice {
     }
 
     fn settle(&self, call: usize, end: CallEnd) {
+        let end = self.caller.excuse(end);
         let (node, failure) = (self.node(), end.error.clone().map(|error| (end.rows.start, error)));
         let failed = {
             let mut ledger = self.ledger.lock();

@@ -58,13 +58,17 @@ impl InPlace {
         let (program, mut slices, mut held) = (&self.running.job.program, Vec::new(), 0);
         let mut split = Split::default();
         let mut warnings = Vec::new();
+        let gap = self.running.gap(self.id, &self.form.bound, &self.context.parameters.locals);
         loop {
             let mut keep = |slice: Slice| {
                 self.hold(&mut held, slice.content.len())?;
                 slices.push(slice);
                 Ok(())
             };
-            split = source.split(&self.context, split.cursor.as_deref(), program.chunk_rows(), &mut keep)?;
+            split = match source.split(&self.context, split.cursor.as_deref(), program.chunk_rows(), &mut keep) {
+                Err(error) if gap.as_ref().is_some_and(|gap| gap.excuses(&error)) => Split::default(),
+                split => split?,
+            };
             warnings.append(&mut split.warnings);
             if split.cursor.is_none() {
                 break;

@@ -1,5 +1,6 @@
 //! A Node Call: reads its bindings, runs its target, and returns one of that's ports.
 
+use rowcrew_contract::Error;
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::graph::OnFailure;
 use rowcrew_contract::run::{Counts, Level};
@@ -46,6 +47,11 @@ impl Runner {
             }
         };
         let mut ran = match called.await {
+            Err(Break::Failed(error)) if self.is_excused(task, &error) => {
+                let passed = Outcome::refused(OnFailure::PassOn, task.input, &error)?;
+                let counts = Counts { rows_failed: 0, ..passed.counts };
+                Outcome { failures: Vec::new(), counts, ..passed }.into()
+            }
             Err(Break::Failed(error)) if !Self::stops_the_run(&error) => {
                 Outcome::refused(task.on_failure, task.input, &error)?.into()
             }
@@ -65,6 +71,12 @@ impl Runner {
             (Level::Info, format!("{said}{key}: {rows_out} {}{failed}", if rows_out == 1 { "row" } else { "rows" }))
         });
         Ok(ran)
+    }
+
+    fn is_excused(&self, task: Task, error: &Error) -> bool {
+        let gap =
+            self.running.binding.node(task.id).ok().and_then(|bound| self.running.gap(task.id, bound, task.locals));
+        gap.is_some_and(|gap| gap.excuses(error))
     }
 
     /// Its one port is the one that the call returns.

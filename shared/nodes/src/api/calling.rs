@@ -103,6 +103,11 @@ pub trait Caller: Send + Sync {
         false
     }
 
+    /// For a preview, which passes on the rows whose call has failed only for lack of a write that it skipped.
+    fn excuse(&self, end: CallEnd) -> CallEnd {
+        end
+    }
+
     /// Pure. It sees replies from the journal too, so that mended rules apply to answers already paid for.
     fn judge(&self, reply: &Reply) -> Judgement;
 }

@@ -1,46 +1,33 @@
 //! Values as text that compares as the values do, for keys whose own bytes do not: `json`, and numbers of two types.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, StringBuilder};
+use arrow::array::{ArrayRef, AsArray};
 use rowcrew_contract::Result;
 use rowcrew_rows::json::{self, Kind, RawValue};
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Type, append_text};
+use rowcrew_rows::{Type, build_texts};
 
 /// Of a `json` column: false, true, numbers by value, strings by code point, and then lists and objects by their text.
 pub fn json_values(column: &ArrayRef) -> Result<ArrayRef> {
     let mut values = column.as_string::<i32>().iter();
-    texts(column.len(), |_, key| values.next().flatten().map(|value| write_json(value, key)))
+    build_texts(column.len(), |_, key| values.next().flatten().map(|value| write_json(value, key)).is_some())
 }
 
 /// Of any column: the number that each value spells, and null where it spells none.
 pub fn numbers(ty: Type, column: &ArrayRef) -> Result<ArrayRef> {
     let (writer, mut text) = (TextWriter::new(ty, column), String::new());
-    texts(column.len(), |row, key| {
+    build_texts(column.len(), |row, key| {
         text.clear();
         writer.write(row, &mut text);
-        write_number(&text, key)
+        write_number(&text, key).is_some()
     })
 }
 
 /// Of any column: each value as a file would show it.
 pub fn spellings(ty: Type, column: &ArrayRef) -> Result<ArrayRef> {
     let writer = TextWriter::new(ty, column);
-    texts(column.len(), |row, key| (!writer.is_null(row)).then(|| writer.write(row, key)))
-}
-
-fn texts(rows: usize, mut write: impl FnMut(usize, &mut String) -> Option<()>) -> Result<ArrayRef> {
-    let (mut built, mut text) = (StringBuilder::with_capacity(rows, rows * 16), String::new());
-    for row in 0..rows {
-        text.clear();
-        match write(row, &mut text) {
-            Some(()) => append_text(&mut built, &text)?,
-            None => built.append_null(),
-        }
-    }
-    Ok(Arc::new(built.finish()))
+    build_texts(column.len(), |row, key| (!writer.is_null(row)).then(|| writer.write(row, key)).is_some())
 }
 
 fn write_json(text: &str, key: &mut String) {

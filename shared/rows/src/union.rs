@@ -8,8 +8,8 @@ use arrow::datatypes::{Decimal128Type, Int64Type};
 use rowcrew_contract::{Code, Error, Result};
 
 use crate::json::JsonWriter;
-use crate::learn::append_text;
 use crate::schema::loose;
+use crate::texts::append_text;
 use crate::{Chunk, Column, Schema, Type, parse, text};
 
 /// The type that holds the values of both exactly, if there is one short of turning both into `json`.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::task::Payload;
 use rowcrew_contract::{Error, Result};
-use rowcrew_rows::records::{Record, Records, shared_start};
+use rowcrew_rows::records::{Record, Records};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
@@ -117,4 +117,8 @@ impl Mark {
     pub fn cost(self) -> u64 {
         3 * self.bytes + 64 * self.records
     }
+}
+
+fn shared_start<'a>(one: &'a [u8], other: &[u8]) -> &'a [u8] {
+    if other.starts_with(one) { one } else { &one[..one.iter().zip(other).take_while(|(a, b)| a == b).count()] }
 }

@@ -7,10 +7,9 @@ use arrow::datatypes::{Date32Type, TimestampMicrosecondType};
 use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Type, parse};
+use rowcrew_rows::{Type, build_texts, parse};
 
 use super::number::{is_wide, narrow, widen};
-use super::text::build_texts;
 use super::time::{MICROS_A_DAY, day_of};
 use super::{Evaluator, Faults, Rows, json};
 use crate::exact::{Exact, Misfit};

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StringArray};
 use rowcrew_contract::{Code, Limits, Result};
-use rowcrew_rows::Type;
 use rowcrew_rows::json::{self, JsonPath, JsonWriter, RawValue, Step};
 use rowcrew_rows::text::TextWriter;
+use rowcrew_rows::{Type, build_texts};
 
-use super::text::build_texts;
 use super::{Faults, at};
 use crate::reference::find;
 use crate::term::Term;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array};
 use rowcrew_contract::{Limits, Result};
+use rowcrew_rows::build_texts;
 use rowcrew_rows::json::{self, Kind, RawValue};
 
 use super::compare::json_order;
 use super::convert::unreadable;
-use super::{Faults, at, build_texts};
+use super::{Faults, at};
 use crate::term::{Comparison, OnList};
 
 /// The first operand is the list. Each has a value for every row, or one for all.

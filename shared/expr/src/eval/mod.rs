@@ -18,7 +18,6 @@ use rowcrew_contract::ids::Digest;
 use rowcrew_contract::{Error, Limits, Result};
 use rowcrew_rows::{Chunk, Parameters, RowFailure, Type, arrow_error};
 
-pub use self::text::{build_texts, fits_a_column};
 pub use self::time::{DAYS, MICROS_A_DAY};
 use crate::reference::Origin;
 use crate::term::{Op, Term, balanced};

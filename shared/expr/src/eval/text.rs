@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StringBuilder};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::compute::kernels::comparison;
 use arrow::compute::nullif;
-use arrow::error::ArrowError;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Type, arrow_error};
+use rowcrew_rows::{Type, arrow_error, build_texts};
 
 use super::compare::Operand;
 use super::{Faults, at};
@@ -17,22 +16,6 @@ use crate::term::{Joining, Term};
 
 const KEY_SEPARATOR: char = '\u{1}';
 const KEY_ESCAPE: char = '\u{2}';
-
-/// `write` gets an empty buffer for each row, and tells whether the row has a value.
-pub fn build_texts(rows: usize, mut write: impl FnMut(usize, &mut String) -> bool) -> Result<ArrayRef> {
-    let (mut built, mut text) = (StringBuilder::with_capacity(rows, rows * 8), String::new());
-    for row in 0..rows {
-        text.clear();
-        let has_value = write(row, &mut text);
-        fits_a_column(built.values_slice().len() + text.len())?;
-        built.append_option(has_value.then_some(&text));
-    }
-    Ok(Arc::new(built.finish()))
-}
-
-pub fn fits_a_column(bytes: usize) -> Result<()> {
-    i32::try_from(bytes).map(drop).map_err(|_| arrow_error(ArrowError::OffsetOverflowError(bytes)))
-}
 
 /// Fails the texts that are larger than a record may be, so that nested calls cannot double one without end.
 pub fn within_limit(values: ArrayRef, limits: &Limits, faults: &mut Faults) -> Result<ArrayRef> {

@@ -13,10 +13,11 @@ use datafusion_common::{DataFusionError, ScalarValue};
 use datafusion_expr::{ColumnarValue, ScalarFunctionArgs};
 use regex::RegexBuilder;
 use rowcrew_contract::{Code, Error, Limits, Result};
-use rowcrew_rows::{Type, arrow_error, json};
+use rowcrew_rows::{Type, arrow_error, build_texts, fits_a_column, json};
 
+use super::moments::{self, MICROS_A_SECOND};
 use super::{Call, our_type};
-use crate::eval::{DAYS, Faults, MICROS_A_DAY, build_texts, fits_a_column, repeated};
+use crate::eval::{DAYS, Faults, MICROS_A_DAY, repeated};
 use crate::syntax::lower_first;
 use crate::term::Term;
 
@@ -72,6 +73,15 @@ pub fn narrowing(
 
 impl Call {
     fn attempt(&self, args: &[ArrayRef], is_one: &[bool], rows: usize) -> Result<ArrayRef> {
+        if let Some(moments) = moments::compute(self.function.name(), args, rows) {
+            let moments: ArrayRef = Arc::new(moments.map_err(|reason| self.failed(reason))?);
+            if self.function.name() != "to_unixtime" {
+                return Ok(moments);
+            }
+            let moments = self.with_whole_years(moments, args)?;
+            let micros = moments.as_primitive::<TimestampMicrosecondType>();
+            return Ok(Arc::new(micros.unary::<_, Int64Type>(|micros| micros / MICROS_A_SECOND)));
+        }
         let args = args.iter().zip(is_one).zip(&self.takes).map(|((arg, is_one), field)| {
             let arg = self.cast(arg, field.data_type())?;
             if *is_one {
@@ -131,8 +141,10 @@ impl Call {
 
     /// `%Y` would take `24` for the year 24.
     fn with_whole_years(&self, moments: ArrayRef, args: &[ArrayRef]) -> Result<ArrayRef> {
-        let reads_a_format =
-            args.len() > 1 && ["to_date", "to_timestamp"].iter().any(|name| self.function.name().starts_with(name));
+        let is_reader = |name: &&str| self.function.name().starts_with(name);
+        let reads_a_format = args.len() > 1
+            && moments.data_type().is_temporal()
+            && ["to_date", "to_timestamp", "to_unixtime"].iter().any(is_reader);
         let Some(texts) = args.first().filter(|_| reads_a_format).and_then(|texts| texts.as_string_opt::<i32>()) else {
             return Ok(moments);
         };

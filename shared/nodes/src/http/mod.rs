@@ -16,7 +16,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use caller::{Asked, Filling};
-pub use columns::{AnswerColumns, AnswerSettings, Learn, RecordColumns, RecordSettings, answer, texts};
+pub use columns::{AnswerColumns, AnswerSettings, Learn, RecordColumns, RecordSettings, answer};
 pub use lineup::{KeyField, Lineup, Matcher};
 use needs::{BodyNeed, Needs};
 pub use paging::Pagination;

@@ -9,12 +9,12 @@ use rowcrew_connectors::salesforce::Flattening;
 use rowcrew_contract::format::Format;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::json::{self, JsonPath};
-use rowcrew_rows::{Column, Declared, RowFailure, Schema, Survey, Type};
+use rowcrew_rows::{Column, Declared, RowFailure, Schema, Survey, Type, collect_texts};
 use serde::{Deserialize, Serialize};
 
 use super::columns::{TEXT_COLUMN, status};
 use super::records::{self, Fields, Record};
-use super::{Calls, Learn, RecordColumns, answer, texts};
+use super::{Calls, Learn, RecordColumns, answer};
 use crate::naming::Naming;
 use crate::{
     BindContext, Bound, CallEnd, CallProfile, Caller, Fetching, Read, Reading, RunContext, Slice, Split, Work,
@@ -170,8 +170,9 @@ impl Reading for PagedSource {
         RowFailure::keep_first_of_each_row(&mut failures);
         let failed = || failures.iter().map(|failed| records[failed.row].value);
         let statuses: Int64Array = failed().map(|_| failure?.status).collect();
-        let failed_answers = vec![Arc::new(statuses) as ArrayRef, texts(failed().map(|_| failure?.body.as_ref()))?];
-        let failed_rows = vec![texts(failed().map(|record| record.map(records::compact)))?];
+        let failed_answers =
+            vec![Arc::new(statuses) as ArrayRef, collect_texts(failed().map(|_| failure?.body.as_ref()))?];
+        let failed_rows = vec![collect_texts(failed().map(|record| record.map(records::compact)))?];
         Ok(Read { columns, failures, failed_rows, failed_answers })
     }
 }

@@ -8,12 +8,12 @@ use rowcrew_connectors::http::{Change, Prepared, RequestSettings};
 use rowcrew_connectors::salesforce::{Salesforce, api_name, saved};
 use rowcrew_contract::{Code, Error, Literal, Result};
 use rowcrew_rows::json::JsonWriter;
-use rowcrew_rows::{Chunk, Column, RowFailure, Schema, Survey, Type};
+use rowcrew_rows::{Chunk, Column, RowFailure, Schema, Survey, Type, collect_texts};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::table::{LoadMode, TableLoad};
-use crate::http::{Asked, CallSettings, Calls, Filling, answer, texts};
+use crate::http::{Asked, CallSettings, Calls, Filling, answer};
 use crate::naming::Naming;
 use crate::{
     BindContext, Bound, CallEnd, CallProfile, Caller, Calling, Emitted, Output, Parents, RunContext, Work, salesforce,
@@ -204,7 +204,7 @@ impl Calling for Saving {
             }
         }
         let mut columns = input.columns.clone();
-        columns.extend(self.adds_ids.then(|| texts(ids.into_iter())).transpose()?);
+        columns.extend(self.adds_ids.then(|| collect_texts(ids.into_iter())).transpose()?);
         Ok((Output { ports: vec![Emitted { columns, parents: Parents::Same }], failures, ..Output::default() }, None))
     }
 

@@ -9,11 +9,11 @@ use rowcrew_connectors::salesforce::{Flattening, Salesforce, api_name, long_id, 
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::json::{JsonPath, Step};
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Chunk, Column, RowFailure, Schema, Survey, Type};
+use rowcrew_rows::{Chunk, Column, RowFailure, Schema, Survey, Type, collect_texts};
 
 use super::matching::{Join, Joining, Matches, Matching, several_matches};
 use crate::http::records::{self, Fields, Readers, Record};
-use crate::http::{Asked, Calls, Filling, KeyField, Matcher, texts};
+use crate::http::{Asked, Calls, Filling, KeyField, Matcher};
 use crate::{
     BindContext, Bound, CallEnd, CallProfile, Caller, Calling, Emitted, Knowledge, Output, Parents, RunContext, Work,
     salesforce,
@@ -175,7 +175,7 @@ impl Calling for ObjectLookup {
         }
         output.warnings.extend(self.calls.warnings(ends));
         let parents: UInt32Array = joined.iter().map(|record| record.row as u32).collect();
-        let waiting = texts(joined.iter().map(|record| record.value.map(records::compact)))?;
+        let waiting = collect_texts(joined.iter().map(|record| record.value.map(records::compact)))?;
         let columns = [input.take_columns(&parents)?, vec![waiting]].concat();
         let parents =
             if self.calls.profile.expands { Parents::Expansion(parents) } else { Parents::Selection(parents) };

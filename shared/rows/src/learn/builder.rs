@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use arrow::array::{
     ArrayRef, ArrowPrimitiveType, BooleanBuilder, Date32Builder, Decimal128Builder, Float64Builder, Int64Builder,
-    NullArray, PrimitiveBuilder, StringBuilder, TimestampMicrosecondBuilder,
+    NullArray, PrimitiveBuilder, TimestampMicrosecondBuilder,
 };
-use arrow::error::ArrowError;
 use rowcrew_contract::Result;
 
 use super::reading::{Misfit, Reading};
-use super::texts::Texts;
 use super::{Cell, Point, Reader};
 use crate::parse::{Plain, rescale};
-use crate::{RowFailure, Type, arrow_error};
+use crate::texts::Texts;
+use crate::{RowFailure, Type};
 
 #[derive(Debug)]
 pub struct Builder {
@@ -182,13 +181,4 @@ fn push_plain<'a, T: ArrowPrimitiveType>(
             return unusual;
         }
     }
-}
-
-/// Arrow's builder panics where this fails.
-#[inline]
-pub fn append_text(values: &mut StringBuilder, text: &str) -> Result<()> {
-    let end = values.values_slice().len() + text.len();
-    i32::try_from(end).map_err(|_| arrow_error(ArrowError::OffsetOverflowError(end)))?;
-    values.append_value(text);
-    Ok(())
 }

@@ -11,11 +11,10 @@ mod reading;
 mod returned;
 mod shape;
 mod survey;
-mod texts;
 
 use serde_json::value::RawValue;
 
-pub use builder::{Builder, append_text};
+pub use builder::Builder;
 pub(crate) use format::TimeFormat;
 pub(crate) use point::Point;
 pub use reader::Reader;

@@ -8,12 +8,11 @@ use arrow::array::{
     StringArray, TimestampMicrosecondArray,
 };
 use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType};
-use arrow::error::ArrowError;
 use rowcrew_contract::{Code, Error, Result};
 
 use super::{push_piece, take_piece};
 use crate::schema::loose;
-use crate::{Column, Type, arrow_error, union};
+use crate::{Column, Type, arrow_error, fits_a_column, union};
 
 /// A type's place here is its byte. Those of decimals follow, two for each scale.
 const TYPES: [Type; 8] =
@@ -128,7 +127,7 @@ pub(super) fn array(ty: Type, cells: &[Cell]) -> Result<ArrayRef> {
         Type::Null | Type::Pending => ty.nulls(cells.len()),
         Type::Text | Type::Json => {
             let bytes = cells.iter().map(|cell| cell.1.len()).sum();
-            i32::try_from(bytes).map_err(|_| arrow_error(ArrowError::OffsetOverflowError(bytes)))?;
+            fits_a_column(bytes)?;
             let mut texts = BinaryBuilder::with_capacity(cells.len(), bytes);
             cells.iter().for_each(|cell| texts.append_option(cell.bytes()));
             Arc::new(StringArray::try_from_binary(texts.finish()).map_err(arrow_error)?)

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StringArray, StringBuilder, StructArray};
+use arrow::array::{Array, ArrayRef, AsArray, StringBuilder, StructArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Float32Type, Float64Type, Int64Type, TimeUnit, TimestampMicrosecondType};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -13,7 +13,7 @@ use base64::prelude::BASE64_STANDARD;
 use rowcrew_contract::{Code, Error, Limits, Result};
 use rowcrew_rows::json::{self, JsonWriter};
 use rowcrew_rows::text::{TextWriter, write_timestamp};
-use rowcrew_rows::{Cell, Type, append_text};
+use rowcrew_rows::{Cell, Type, append_text, build_texts};
 
 const NANOS_A_SECOND: i64 = 1_000_000_000;
 
@@ -197,18 +197,8 @@ fn enclose([open, close]: [char; 2], parts: Range<usize>, out: &mut String, writ
 
 /// What `write` makes of each row of `array` that is not null.
 fn written(ty: Type, array: &dyn Array, mut write: impl FnMut(usize, &mut String)) -> Result<Values> {
-    let (mut texts, mut text) = (StringBuilder::new(), String::new());
-    for row in 0..array.len() {
-        if array.is_null(row) {
-            texts.append_null();
-        } else {
-            text.clear();
-            write(row, &mut text);
-            append_text(&mut texts, &text)?;
-        }
-    }
-    let texts: StringArray = texts.finish();
-    Ok(Values { ty, array: Arc::new(texts) })
+    let array = build_texts(array.len(), |row, text| array.is_valid(row).then(|| write(row, text)).is_some())?;
+    Ok(Values { ty, array })
 }
 
 fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {

@@ -11,7 +11,7 @@ use rowcrew_rows::json::JsonPath;
 use rowcrew_rows::{Column, Declared, Schema, Survey, Type};
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use values::{answer, status, texts};
+pub use values::{answer, status};
 
 use super::records::{Fields, Readers};
 use super::{BodyNeed, BodyUse, Calls, Lineup, Pagination};

@@ -9,7 +9,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array, UInt32Array};
 use indexmap::IndexMap;
 use rowcrew_contract::journal::{Answer, Reply};
 use rowcrew_contract::{Code, Error, Limits, Result};
-use rowcrew_rows::{Chunk, RowFailure, Survey, arrow_error};
+use rowcrew_rows::{Chunk, RowFailure, Survey, arrow_error, collect_texts};
 
 use super::{AnswerColumns, RecordColumns};
 use crate::http::records::{self, Record};
@@ -44,7 +44,7 @@ impl AnswerColumns {
         let (answers, rows, survey) = match &self.json {
             None => {
                 let each = ends.iter().zip(&bodies).flat_map(|(end, pages)| end.rows.clone().map(|_| pages.first()));
-                (vec![texts(each)?], None, None)
+                (vec![collect_texts(each)?], None, None)
             }
             Some(json) => {
                 let mut records = Vec::with_capacity(input.len());
@@ -89,7 +89,7 @@ impl AnswerColumns {
         let statuses =
             self.with_status.then(|| Ok(Arc::new(replies().map(|reply| status(reply?)).collect::<Int64Array>()) as _));
         let headers =
-            self.headers.iter().map(|name| texts(replies().map(|reply| rules::header(answer(reply?)?, name))));
+            self.headers.iter().map(|name| collect_texts(replies().map(|reply| rules::header(answer(reply?)?, name))));
         statuses.into_iter().chain(headers).collect()
     }
 
@@ -138,7 +138,7 @@ impl RecordColumns {
     ) -> Result<(Vec<ArrayRef>, Option<Survey>)> {
         if self.fields.need_survey() {
             notes.fail_rows(self.fields.misfits(records)?, records);
-            let waiting = texts(records.iter().map(|record| record.value.map(records::compact)))?;
+            let waiting = collect_texts(records.iter().map(|record| record.value.map(records::compact)))?;
             return Ok((vec![waiting], Some(self.fields.survey_batches(records, batch)?)));
         }
         let (columns, misfits) = self.fields.build_declared(records)?;
@@ -189,15 +189,4 @@ pub fn status(reply: &Reply) -> Option<i64> {
 
 pub fn answer(reply: &Reply) -> Option<&Answer> {
     if let Reply::Answered(answer) = reply { Some(answer) } else { None }
-}
-
-/// Arrow's builder panics on more text than a column can hold.
-pub fn texts<T: AsRef<str>>(values: impl Iterator<Item = Option<T>>) -> Result<ArrayRef> {
-    let mut builder = arrow::array::StringBuilder::with_capacity(values.size_hint().0, 0);
-    for value in values {
-        let bytes = builder.values_slice().len() + value.as_ref().map_or(0, |text| text.as_ref().len());
-        i32::try_from(bytes).map_err(|_| arrow_error(arrow::error::ArrowError::OffsetOverflowError(bytes)))?;
-        builder.append_option(value);
-    }
-    Ok(Arc::new(builder.finish()))
 }

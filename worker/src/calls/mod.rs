@@ -70,7 +70,7 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
         }
         Slice::open(line, id, calling, caller, input, None)
     };
-    let slice = blocking(open).await?;
+    let slice = Arc::new(blocking(open).await?);
     let answering = answer(&running, &slice, &calling, turn);
     let answered = tokio::select! {
         biased;
@@ -103,13 +103,13 @@ pub(crate) async fn run(running: Arc<Running>, turn: Turn) -> Result<News> {
 /// `None` if the run is stopping.
 async fn answer(
     running: &Arc<Running>,
-    slice: &Slice,
+    slice: &Arc<Slice>,
     calling: &Arc<dyn Calling>,
     turn: Turn,
 ) -> Result<Option<Answered>> {
     let mut turn = Some(turn);
     loop {
-        slice.make_calls(turn.take()).await;
+        slice.make_calls(turn.take()).await?;
         let Some((input, ends)) = slice.ends().filter(|_| running.stopper().is_none()) else { return Ok(None) };
         let (running, calling) = (running.clone(), calling.clone());
         let answered = blocking(move || Answered::new(&running, &*calling, input, ends)).await?;

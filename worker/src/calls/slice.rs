@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
@@ -16,6 +17,8 @@ use rowcrew_contract::{Error, Result};
 use rowcrew_nodes::{CallEnd, CallProfile, Caller, Calling, Effect, Requests};
 use rowcrew_plan::{NodeId, ProgramNode};
 use rowcrew_rows::{Chunk, RowFailure};
+use rowcrew_telemetry::trace::Scope;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::call::Call;
 use super::ledger::Ledger;
@@ -25,6 +28,9 @@ use super::slot::Slot;
 use super::walk::Walk;
 use super::{Keyed, Line};
 use crate::place::Turn;
+
+/// Timers fire together at the next whole millisecond.
+const TICK: Duration = Duration::from_micros(1);
 
 pub(crate) struct Slice {
     line: Arc<Line>,
@@ -73,7 +79,7 @@ impl Slice {
     }
 
     /// Returns when every call has ended, or no more are to be made and none is in flight.
-    pub async fn make_calls(&self, mut turn: Option<Turn>) {
+    pub async fn make_calls(self: &Arc<Self>, mut turn: Option<Turn>) -> Result<()> {
         if let Some(turn) = &mut turn {
             self.line.running.stop.run_until_cancelled(turn.comes()).await;
         }
@@ -82,26 +88,40 @@ impl Slice {
             (ledger.turn, ledger.rounds) = (turn, ledger.rounds + 1);
             (ledger.rounds == 1, ledger.unsent.len())
         };
-        match unsent.min(self.line.site.slots.most_begun()) {
-            0 | 1 => self.lane(is_first_round).await,
-            lanes => {
-                let mut lanes: FuturesUnordered<_> = (0..lanes).map(|_| self.lane(is_first_round)).collect();
-                while lanes.next().await.is_some() {}
+        let lanes = (0..unsent.min(self.line.site.slots.most_begun())).map(|_| {
+            let slice = self.clone();
+            Box::pin(async move {
+                slice.lane(is_first_round).await;
+                if slice.may_end_with_others() {
+                    tokio::time::sleep(TICK).await;
+                }
+            })
+        });
+        if self.stays_with_its_loop() {
+            lanes.collect::<FuturesUnordered<_>>().collect::<()>().await;
+        } else {
+            let spawned = lanes.map(|lane| AbortOnDropHandle::new(tokio::spawn(Scope::current().over(lane))));
+            for lane in spawned.collect::<Vec<_>>() {
+                lane.await.map_err(Error::internal)?;
             }
         }
         // The next task waits for this one, if this one is what stops the run.
         self.ledger.lock().turn = None;
+        Ok(())
     }
 
-    /// Reads that need no order are made on the sockets' threads, where a slot passes on without the Loop's.
-    pub async fn make_calls_of_iteration(self: &Arc<Self>) -> Result<()> {
-        let (slice, profile) = (self.clone(), self.profile());
-        let calls = Box::pin(async move { slice.make_calls(None).await });
-        if profile.effect == Effect::Read && profile.concurrency > 1 {
-            return tokio::spawn(calls).await.map_err(Error::internal);
-        }
-        calls.await;
-        Ok(())
+    /// Calls are quickest on the sockets' threads. On the Loop's own they take their slots in the order of the
+    /// iterations, and a failed write stops the Loop before its slot passes on.
+    fn stays_with_its_loop(&self) -> bool {
+        self.within.is_some() && (self.profile().effect != Effect::Read || self.profile().concurrency == 1)
+    }
+
+    /// While other reads keep the slots busy, a Loop's thread need not be woken for each that ends.
+    fn may_end_with_others(&self) -> bool {
+        self.within.is_some()
+            && !self.stays_with_its_loop()
+            && self.line.site.slots.are_all_held()
+            && !self.ledger.lock().is_broken
     }
 
     /// The rows whose calls have ended, which may leave some to hand back. `None` if the run is stopping.

@@ -193,7 +193,8 @@ impl Runner {
                         Slice::open(line.clone(), task.id, calling.clone(), caller, input.clone(), Some(within))?;
                     let slice = Arc::new(slice);
                     loop {
-                        slice.make_calls_of_iteration().await?;
+                        slice.make_calls(None).await?;
+                        self.calls_ended.update(|calls| calls + 1);
                         let answered = finish(slice.ends().ok_or(Break::Stopped)?.1)?;
                         if !slice.reopen_stale(&answered.1.failures) {
                             return Ok::<_, Break>(answered);

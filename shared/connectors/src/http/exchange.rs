@@ -8,7 +8,6 @@ use reqwest::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, LOCATION};
 use reqwest::{Method, Response};
 use rowcrew_contract::journal::{Answer, Reply};
 use rowcrew_contract::{Code, Error, Limits};
-use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 use super::client::Clients;
@@ -37,29 +36,24 @@ pub const UNKEPT_HEADERS: &[&str] = &[
 /// It masks nothing. The body of a read's redirect is not waited for.
 pub(super) async fn exchange(clients: &Clients, request: reqwest::Request, limits: &Limits) -> Reply {
     let client = match clients.for_url(request.url()) {
-        Ok(client) => client.clone(),
+        Ok(client) => client,
         Err(error) => return Reply::NotSent(error),
     };
-    let (writes, timeout, limits) = (clients.writes(), clients.timeout(), *limits);
-    let exchange = async move {
-        let (url, is_head) = (request.url().clone(), request.method() == Method::HEAD);
-        let answering = async {
-            let response = match client.execute(request).await {
-                Ok(response) => response,
-                Err(error) => return failed(&error, &url),
-            };
-            let leads_on =
-                !writes && is_redirect(response.status().as_u16()) && response.headers().contains_key(LOCATION);
-            read(response, !is_head && !leads_on, &limits).await
+    let (url, is_head) = (request.url().clone(), request.method() == Method::HEAD);
+    let answering = async {
+        let response = match client.execute(request).await {
+            Ok(response) => response,
+            Err(error) => return failed(&error, &url),
         };
-        tokio::time::timeout(timeout, answering).await.unwrap_or_else(|_| {
-            let timeout = humantime::format_duration(timeout);
-            let cause = format!("no whole answer came from {} within the timeout of {timeout}", authority(&url));
-            Reply::Lost(Error::new(Code::NoAnswer, cause).mend("raise `timeout` if the API is this slow"))
-        })
+        let leads_on =
+            !clients.writes() && is_redirect(response.status().as_u16()) && response.headers().contains_key(LOCATION);
+        read(response, !is_head && !leads_on, limits).await
     };
-    // It takes turns with its socket's task several times, which is cheap only on the threads that run that.
-    AbortOnDropHandle::new(tokio::spawn(exchange)).await.unwrap_or_else(|error| Reply::Lost(Error::internal(error)))
+    tokio::time::timeout(clients.timeout(), answering).await.unwrap_or_else(|_| {
+        let timeout = humantime::format_duration(clients.timeout());
+        let cause = format!("no whole answer came from {} within the timeout of {timeout}", authority(&url));
+        Reply::Lost(Error::new(Code::NoAnswer, cause).mend("raise `timeout` if the API is this slow"))
+    })
 }
 
 pub(super) fn is_redirect(status: u16) -> bool {

@@ -17,6 +17,24 @@ fn a_table_comes_in_the_order_of_its_key_and_an_empty_one_keeps_its_columns() {
 }
 
 #[test]
+fn a_long_read_is_whole_or_fails_and_a_preview_stops_before_its_failure() {
+    let shop = Shop::new(Kind::Postgres);
+    let note = "CASE WHEN id % 3 > 0 THEN repeat('x', CASE id WHEN 500 THEN 600000 ELSE id % 3 END) END";
+    let source = |last: &str| {
+        let query = format!("SELECT id, {note} AS note, 0 / ({last} - id) AS zero FROM generate_series(1, 40000) id");
+        format!(
+            "t: {{ type: source, connection: db, query: \"{query}\" }}\nout: {{ type: load, from: t, path: out.csv }}"
+        )
+    };
+    shop.run(&source("39000")).exits(1).says("division by zero");
+    assert!(!shop.project.path("out.csv").exists());
+    shop.project.run("preview p.yaml --rows 3").exits(0).prints("xx");
+    shop.run(&source("0")).exits(0);
+    let line = |id: usize| format!("{id},{},0\n", "x".repeat(if id == 500 { 600_000 } else { id % 3 }));
+    assert!(shop.project.read("out.csv") == format!("id,note,zero\n{}", (1..=40_000).map(line).collect::<String>()));
+}
+
+#[test]
 fn a_primary_key_reaches_a_reshape() {
     on_each(|shop| {
         let nodes = "t: { type: source, connection: db, table: people }

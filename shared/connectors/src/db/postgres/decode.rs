@@ -1,7 +1,5 @@
 //! PostgreSQL's binary values as text. The server is asked to spell the rarer types itself.
 
-use std::fmt::Write;
-
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::{Type as Own, text};
 use tokio_postgres::Column;
@@ -30,7 +28,7 @@ pub enum Decoder {
     Uuid,
 }
 
-pub struct Raw<'a>(&'a [u8]);
+pub struct Raw<'a>(pub &'a [u8]);
 
 impl<'a> FromSql<'a> for Raw<'a> {
     fn from_sql(_: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn std::error::Error + Sync + Send>> {
@@ -149,8 +147,7 @@ fn push_numeric(bytes: &[u8], rows: &mut Rows) -> Result<()> {
         0xd0 => rows.push(Value::Text("Infinity")),
         0xf0 => rows.push(Value::Text("-Infinity")),
         sign => rows.push_number(|out| {
-            // Writing to a string cannot fail.
-            let _ = write!(out, "{}{}", if sign == 0x40 { "-" } else { "" }, group(weight.max(0)));
+            out.extend([if sign == 0x40 { "-" } else { "" }, itoa::Buffer::new().format(group(weight.max(0)))]);
             out.extend((0..weight).rev().flat_map(|power| digits(group(power))));
             out.extend((scale > 0).then_some('.'));
             out.extend((1..).flat_map(|power| digits(group(-power))).take(scale));
@@ -163,7 +160,7 @@ fn sized<const N: usize>(bytes: &[u8]) -> Result<[u8; N]> {
     bytes.try_into().map_err(|_| malformed())
 }
 
-fn malformed() -> Error {
+pub fn malformed() -> Error {
     Error::new(Code::InvalidAnswer, "the server sent a value that cannot be read")
         .mend("cast it to `text` in a `query`")
 }

@@ -1,5 +1,6 @@
 //! The driver for PostgreSQL.
 
+mod copy_out;
 mod decode;
 mod params;
 mod table;
@@ -9,17 +10,16 @@ use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{SinkExt, Stream, StreamExt};
+use futures::{SinkExt, StreamExt};
 use rowcrew_contract::{Code, Error, Result};
 use tokio::task::JoinHandle;
-use tokio_postgres::binary_copy::BinaryCopyOutStream;
 use tokio_postgres::config::{ChannelBinding, SslMode};
 use tokio_postgres::error::{DbError, SqlState};
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use self::decode::{Decoder, Raw};
+use self::decode::Decoder;
 use self::params::Bound;
 use super::dialect::Dialect;
 use super::name::TableName;
@@ -128,33 +128,6 @@ impl Postgres {
             self.execute("ROLLBACK TO rowcrew_parse")?;
         }
     }
-
-    fn read<R>(
-        &mut self,
-        prepared: &Prepared,
-        stream: impl Stream<Item = Result<R, tokio_postgres::Error>>,
-        value: impl Fn(&R, usize) -> Result<Option<Raw<'_>>, tokio_postgres::Error>,
-        (rows, on_row): (&mut Rows, OnRow),
-    ) -> Result<()> {
-        const AT_ONCE: usize = 256;
-        rows.fields.clone_from(&prepared.fields);
-        self.is_mid_answer = true;
-        let mut stream = pin!(stream.ready_chunks(AT_ONCE));
-        while let Some(arrived) = wait(stream.next()) {
-            for row in arrived {
-                let row = row.map_err(failed)?;
-                for (column, decoder) in prepared.decoders.iter().enumerate() {
-                    decoder.push(value(&row, column).map_err(failed)?, column, rows)?;
-                }
-                rows.end_row();
-                if !on_row(rows)? {
-                    return Ok(());
-                }
-            }
-        }
-        self.is_mid_answer = false;
-        Ok(())
-    }
 }
 
 impl Session for Postgres {
@@ -181,10 +154,26 @@ impl Session for Postgres {
     }
 
     fn query(&mut self, statement: &Statement, rows: &mut Rows, on_row: OnRow) -> Result<()> {
+        const AT_ONCE: usize = 256;
         let prepared = self.prepare(statement)?;
         let stream =
             wait(self.client.query_raw(&prepared.statement, statement.params.iter().map(Bound))).map_err(failed)?;
-        self.read(&prepared, stream, |row, column| row.try_get(column), (rows, on_row))
+        (rows.fields, self.is_mid_answer) = (prepared.fields, true);
+        let mut stream = pin!(stream.ready_chunks(AT_ONCE));
+        while let Some(arrived) = wait(stream.next()) {
+            for row in arrived {
+                let row = row.map_err(failed)?;
+                for (column, decoder) in prepared.decoders.iter().enumerate() {
+                    decoder.push(row.try_get(column).map_err(failed)?, column, rows)?;
+                }
+                rows.end_row();
+                if !on_row(rows)? {
+                    return Ok(());
+                }
+            }
+        }
+        self.is_mid_answer = false;
+        Ok(())
     }
 
     fn stream(&mut self, statement: &Statement, rows: &mut Rows, on_row: OnRow) -> Result<()> {
@@ -194,9 +183,10 @@ impl Session for Postgres {
         }
         let prepared = self.prepare(statement)?;
         let copy = format!("COPY ({}\n) TO STDOUT (FORMAT binary)", prepared.sql);
-        let types: Vec<Type> = prepared.statement.columns().iter().map(|column| column.type_().clone()).collect();
-        let stream = BinaryCopyOutStream::new(wait(self.client.copy_out(&copy)).map_err(failed)?, &types);
-        self.read(&prepared, stream, |row, column| row.try_get(column), (rows, on_row))
+        let stream = wait(self.client.copy_out(&copy)).map_err(failed)?;
+        (rows.fields, self.is_mid_answer) = (prepared.fields, true);
+        self.is_mid_answer = !copy_out::read(stream, &prepared.decoders, rows, on_row)?;
+        Ok(())
     }
 
     fn describe(&mut self, name: &TableName) -> Result<Option<Table>> {

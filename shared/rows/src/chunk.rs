@@ -6,8 +6,9 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::buffer::Buffer;
 use arrow::datatypes::Field;
 use arrow::error::ArrowError;
+use arrow::ipc::MetadataVersion;
 use arrow::ipc::reader::StreamDecoder;
-use arrow::ipc::writer::StreamWriter;
+use arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
 use bytes::Bytes;
 use rowcrew_contract::format::refuse_newer;
 use rowcrew_contract::{Code, Error, Result};
@@ -106,7 +107,9 @@ impl Chunk {
         let version = std::collections::HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_string())]);
         let schema = Arc::new(arrow::datatypes::Schema::new_with_metadata(fields, version));
         let write = || {
-            let mut writer = StreamWriter::try_new(Vec::new(), &schema)?;
+            // The widest value's alignment. The default's padding would be a third of a cached row.
+            let options = IpcWriteOptions::try_new(size_of::<i128>(), false, MetadataVersion::V5)?;
+            let mut writer = StreamWriter::try_new_with_options(Vec::new(), &schema, options)?;
             writer.write(&RecordBatch::try_new(schema.clone(), columns)?)?;
             writer.into_inner()
         };

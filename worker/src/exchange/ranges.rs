@@ -7,12 +7,13 @@ use std::ops::Range;
 use bytes::Bytes;
 use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
+use rowcrew_contract::ports::damaged;
 use rowcrew_contract::task::Payload;
 use rowcrew_rows::records::{self, Record};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use super::run::{Indexed, SortedRun};
+use super::run::{Indexed, SortedRun, byte_sum};
 
 /// One task's keys, in steps that each fit in memory. Only a group that is too large for one has several.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub(crate) struct KeyStep {
     before: u64,
     /// The records in the cuts.
     records: u64,
+    /// Of the cuts' bytes.
+    sum: u64,
     inline: Vec<Bytes>,
     pub(super) cuts: Vec<(String, Range<u64>)>,
 }
@@ -79,7 +82,7 @@ pub(super) fn divide(
 
 impl KeyStep {
     fn of(runs: &[Indexed], from: &[u8], until: Option<&[u8]>) -> Self {
-        let (mut before, mut records, mut inline, mut cuts) = (0, 0, Vec::new(), Vec::new());
+        let (mut before, mut records, mut sum, mut inline, mut cuts) = (0, 0, 0, Vec::new(), Vec::new());
         for indexed in runs {
             if indexed.run.last_key < from {
                 before += indexed.run.records;
@@ -88,7 +91,7 @@ impl KeyStep {
             let start = indexed.mark(indexed.blocks_below(from).saturating_sub(1));
             let end = until.map_or(indexed.run.end(), |until| indexed.mark(indexed.blocks_below(until)));
             before += start.records;
-            records += end.records - start.records;
+            (records, sum) = (records + end.records - start.records, sum + end.sum - start.sum);
             match &indexed.run.data {
                 _ if start.bytes == end.bytes => {}
                 Payload::Inline(data) => inline.push(data.slice(start.bytes as usize..end.bytes as usize)),
@@ -96,7 +99,7 @@ impl KeyStep {
             }
         }
         let (from, until) = (Bytes::copy_from_slice(from), until.map(Bytes::copy_from_slice));
-        Self { from, until, before, records, inline, cuts }
+        Self { from, until, before, records, sum, inline, cuts }
     }
 
     pub(super) fn merge<T>(&self, store: &impl Store, take: impl FnOnce(&[Record], u64) -> Result<T>) -> Result<T> {
@@ -107,8 +110,14 @@ impl KeyStep {
 
     /// Its records in order, and how many come before them.
     pub(super) fn within<'a>(&'a self, cuts: &'a [Bytes]) -> Result<(Vec<Record<'a>>, u64)> {
+        let all = || self.inline.iter().chain(cuts);
+        if all().map(|cut| byte_sum(cut)).sum::<u64>() != self.sum
+            || self.records > all().map(|cut| cut.len() as u64).sum()
+        {
+            return Err(damaged("a sorted run"));
+        }
         let (mut within, mut before) = (Vec::with_capacity(self.records as usize), self.before);
-        for cut in self.inline.iter().chain(cuts) {
+        for cut in all() {
             let start = within.len();
             for record in Record::all(cut) {
                 let record = record?;

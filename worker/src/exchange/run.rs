@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use rowcrew_contract::Result;
 use rowcrew_contract::format::Format;
+use rowcrew_contract::ids::Digest;
+use rowcrew_contract::ports::damaged;
 use rowcrew_contract::task::Payload;
-use rowcrew_contract::{Error, Result};
 use rowcrew_rows::records::{Record, Records};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +23,10 @@ pub struct SortedRun {
     pub index: Range<u64>,
     pub records: u64,
     pub last_key: Bytes,
+    /// The [`byte_sum`] of its records.
+    sum: u64,
+    /// Covers the index and the fields above. A run is read in cuts, so the digest of its blob is of no use.
+    seal: Digest,
 }
 
 impl Format for SortedRun {
@@ -40,13 +46,14 @@ pub struct Indexed<'a> {
 pub struct Mark {
     pub bytes: u64,
     pub records: u64,
+    pub sum: u64,
 }
 
 impl SortedRun {
     pub(super) fn write(sorted: &[Record], block_bytes: usize, store: &mut impl Store) -> Result<Self> {
         let bytes: usize = sorted.iter().map(|record| record.framed().len()).sum();
         let (mut data, mut index) = (Vec::with_capacity(bytes + bytes / 32), Records::default());
-        let mut next_block = 0;
+        let (mut next_block, mut summed, mut sum) = (0, 0, 0);
         for (place, record) in sorted.iter().enumerate() {
             if data.len() >= next_block {
                 // The shortest key that will do, so that long keys do not make a long index.
@@ -56,25 +63,41 @@ impl SortedRun {
                 // A key that comes again must stay in the block where it began.
                 if earlier != Some(key) {
                     let (group, rest) = key[..length].split_at(length.min(record.group().len()));
-                    let mark = [data.len(), place].map(|number| (number as u64).to_le_bytes());
+                    (summed, sum) = (data.len(), sum + byte_sum(&data[summed..]));
+                    let mark = [data.len() as u64, place as u64, sum].map(u64::to_le_bytes);
                     index.push(&[group], &[rest], &[mark.as_flattened()]);
                     next_block = data.len() + block_bytes;
                 }
             }
             data.extend_from_slice(record.framed());
         }
+        sum += byte_sum(&data[summed..]);
         data.extend_from_slice(index.bytes());
-        Ok(Self {
+        let run = Self {
             index: bytes as u64..data.len() as u64,
             records: sorted.len() as u64,
             last_key: Bytes::copy_from_slice(sorted.last().map_or(&[], Record::key)),
+            sum,
+            seal: Digest::default(),
             data: store.put(data.into())?,
-        })
+        };
+        Ok(Self { seal: run.seal_with(index.bytes()), ..run })
+    }
+
+    fn seal_with(&self, index: &[u8]) -> Digest {
+        let numbers = [self.index.start, self.index.end, self.records, self.sum].map(u64::to_le_bytes);
+        Digest::of_all([&Digest::of(index).bytes(), numbers.as_flattened(), &self.last_key])
     }
 
     pub fn end(&self) -> Mark {
-        Mark { bytes: self.index.start, records: self.records }
+        Mark { bytes: self.index.start, records: self.records, sum: self.sum }
     }
+}
+
+/// A check that adds up, so that any cut's follows from its two marks.
+pub(super) fn byte_sum(bytes: &[u8]) -> u64 {
+    // Narrow sums are the ones that the compiler does many of at once.
+    bytes.chunks(256).map(|piece| u64::from(piece.iter().map(|byte| u16::from(*byte)).sum::<u16>())).sum()
 }
 
 /// One for each run.
@@ -88,11 +111,14 @@ pub(super) fn read_indexes(runs: &[SortedRun], store: &impl Store) -> Result<Vec
         Payload::Blob(_) => stored.next(),
         Payload::Inline(data) => data.get(run.index.start as usize..).map(|index| data.slice_ref(index)),
     };
-    runs.iter().map(index).collect::<Option<_>>().ok_or_else(|| Error::internal("a sorted run lacks its index"))
+    runs.iter().map(index).collect::<Option<_>>().ok_or_else(|| damaged("a sorted run"))
 }
 
 impl<'a> Indexed<'a> {
     pub fn new(run: &'a SortedRun, index: &'a [u8]) -> Result<Self> {
+        if run.seal_with(index) != run.seal {
+            return Err(damaged("the index of a sorted run"));
+        }
         let mut entries = Record::all(index).collect::<Result<Vec<_>>>()?;
         entries.shrink_to_fit();
         Ok(Self { run, entries })
@@ -101,7 +127,10 @@ impl<'a> Indexed<'a> {
     /// The start of a block or, past the last, the run's end.
     pub fn mark(&self, block: usize) -> Mark {
         match self.entries.get(block).map(|entry| entry.payload().as_chunks().0) {
-            Some([bytes, records]) => Mark { bytes: u64::from_le_bytes(*bytes), records: u64::from_le_bytes(*records) },
+            Some(&[bytes, records, sum]) => {
+                let [bytes, records, sum] = [bytes, records, sum].map(u64::from_le_bytes);
+                Mark { bytes, records, sum }
+            }
             _ => self.run.end(),
         }
     }

@@ -53,7 +53,7 @@ fn gathered(runs: &[SortedRun], keeps_groups: bool, store: &Memory, seed: u64) -
             step.merge(store, |records, before| {
                 assert_eq!(before, found.len() as u64, "seed {seed}");
                 let bytes = records.iter().map(|record| record.framed().len() as u64).sum();
-                assert!(Mark { bytes, records: records.len() as u64 }.cost() < STEP_COST * 2, "seed {seed}");
+                assert!(Mark { bytes, records: records.len() as u64, sum: 0 }.cost() < STEP_COST * 2, "seed {seed}");
                 found.extend(records.iter().map(|record| record.key().to_vec()));
                 Ok(())
             })?;
@@ -74,6 +74,21 @@ fn ranges_hold_every_record_once_in_order_in_bounded_steps_and_part_no_group() {
         let (mut rng, mut store) = (Rng::with_seed(seed), Memory::default());
         let (runs, keys) = scattered(&mut rng, seed as usize % 8, 300, &mut store);
         assert!(gathered(&runs, rng.bool(), &store, seed) == keys, "seed {seed}");
+    }
+}
+
+#[test]
+fn any_damaged_byte_of_a_run_is_found() {
+    let (mut rng, mut store) = (Rng::with_seed(1), Memory::default());
+    let (runs, _) = scattered(&mut rng, 1, 300, &mut store);
+    let whole = store.0[0].to_vec();
+    for at in (0..whole.len()).step_by(37) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= rng.u8(1..);
+        store.0[0] = damaged.into();
+        let merge = |range: KeyRange, _| range.steps.iter().try_for_each(|step| step.merge(&store, |_, _| Ok(())));
+        let merged = ranges::divide(&runs, &run::read_indexes(&runs, &store).unwrap(), STEP_COST, false, merge);
+        assert_eq!(merged.map_err(|error| error.code), Err(Code::CorruptState), "byte {at}");
     }
 }
 

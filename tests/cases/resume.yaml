@@ -182,3 +182,16 @@ cases:
     then:
       - change: { nodes.out.path: new.csv }
         expect: { files: { new.csv: "id,sum,paid\n1,10,true\n2,20,\n3,30,true\n" } }
+
+  failed rows that were appended to a table stay, and the resume succeeds:
+    pipeline: *paying
+    embedded_only: an SQLite file beside the pipeline is read-only on a server
+    change:
+      # Named like the state, so that its bytes are not compared: they hold the id of the run.
+      connections.db: { type: sqlite, url: "sqlite:.rowcrew-shop.db" }
+      nodes.pay.on_error: fail
+      nodes.rejects: { type: load, from: pay.error, connection: db, table: rejects }
+    files: *three
+    api: *second_refused
+    expect: { error: { code: http_status, node: pay } }
+    then: [{ expect: { requests: [POST /pay/2/20], files: *all_paid } }]

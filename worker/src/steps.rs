@@ -17,7 +17,7 @@ use crate::fragment::Fragment;
 use crate::outcome::Applied;
 use crate::place::Turn;
 use crate::slices::{Slices, slice};
-use crate::staged::StagedParts;
+use crate::staged::{self, StagedParts};
 use crate::task::Running;
 use crate::{blocking, calls, deliveries, gather, loops, rule};
 
@@ -223,7 +223,7 @@ fn publish(running: &Running) -> Result<News> {
     let (id, bound) = running.head()?;
     let Work::Writing(writing) = &bound.work else { return Err(misplanned()) };
     let context = running.context(id)?;
-    writing.publish(&context, &mut StagedParts::new(running, &context.node))?;
+    staged::publish(&running.job.program, id, &**writing, &context, &mut StagedParts::new(running, &context.node))?;
     Fragment::new(running).finish()
 }
 

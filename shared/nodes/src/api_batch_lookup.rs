@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::api_lookup::ApiLookup;
 use crate::http::{AnswerSettings, BodyUse, CallSettings, KeyField, Lineup, Matcher, RecordSettings};
-use crate::{BindContext, Bound, Group, Node, NodeType, RowCount};
+use crate::{BindContext, Bound, Group, NamedColumns, Node, NodeType, RowCount};
 
 const BATCH_SIZE: u32 = 100;
 
@@ -60,6 +60,11 @@ impl NodeType for ApiBatchLookup {
 impl Node for ApiBatchLookup {
     fn continues_by_default(&self) -> bool {
         self.lookup.continues_by_default()
+    }
+
+    fn named_columns(&self) -> NamedColumns {
+        let named = NamedColumns::new(self.batch.matching.iter().map(|matching| &*matching.column));
+        NamedColumns { takes_whole_rows: self.batch.item.is_none(), ..named }
     }
 
     fn row_count(&self) -> RowCount {

@@ -11,7 +11,10 @@ use rowcrew_rows::{Chunk, Column, RowFailure, Schema, Type};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{BindContext, Bound, Emitted, Group, Node, NodeType, Output, Parents, RowCount, RowWise, RunContext, Work};
+use crate::{
+    BindContext, Bound, Emitted, Group, NamedColumns, Node, NodeType, Output, Parents, RowCount, RowWise, RunContext,
+    Work,
+};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Transform {
@@ -68,6 +71,13 @@ impl Node for Transform {
         self.columns.keys().chain(self.rename.values()).cloned().collect()
     }
 
+    fn named_columns(&self) -> NamedColumns {
+        let selected = NamedColumns::new(self.select.iter().flat_map(|names| &names.0).map(String::as_str));
+        let mut named = NamedColumns { uses_them_up: true, ..selected.except(self.rename.values()) };
+        named.names.extend(self.rename.keys().cloned());
+        named.except(self.columns.keys())
+    }
+
     fn row_count(&self) -> RowCount {
         RowCount::Same
     }
@@ -113,9 +123,9 @@ pub(crate) fn computing(
 
 /// The steps, and the input's columns with theirs.
 fn compute(columns: &IndexMap<String, Option<String>>, context: &mut BindContext) -> (Vec<Step>, Schema) {
-    let (mut steps, mut schema) = (Vec::new(), context.input.clone());
+    let (mut steps, mut schema, mut parameters) = (Vec::new(), context.input.clone(), context.parameters.clone());
     for (name, text) in columns.iter().take(context.limits.columns.saturating_add(1)) {
-        let scope = Scope { schema: &schema, parameters: context.parameters, limits: context.limits };
+        let scope = Scope { schema: &schema, parameters: &parameters, limits: context.limits };
         let bound = check_name(name).and_then(|()| Expression::bind(text.as_deref().unwrap_or("NULL"), &scope));
         let expression = context.check("columns", bound.map_err(|error| error.under(name)));
         // A broken column fits any use, so that the later ones report only their own problems.
@@ -125,6 +135,7 @@ fn compute(columns: &IndexMap<String, Option<String>>, context: &mut BindContext
             schema.find(name).ok().flatten().filter(|slot| steps.iter().all(|step: &Step| step.slot != *slot));
         let slot = put(&mut columns, replaced.unwrap_or(usize::MAX), column);
         schema = schema.with_columns(columns);
+        parameters.locals = parameters.locals.without_binding(name);
         if let Some(expression) = expression {
             context
                 .warnings

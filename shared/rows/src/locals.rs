@@ -84,6 +84,20 @@ impl Locals {
         frames.into_iter().rfold(Self::default(), |locals, frame| locals.with(frame))
     }
 
+    /// Whether a Node Call gives a value of that name.
+    pub fn binds(&self, name: &str) -> bool {
+        self.frames().any(|frame| frame.kind == FrameKind::Bindings && frame.has(name))
+    }
+
+    /// For what follows once a node has made a column of that name.
+    pub fn without_binding(&self, name: &str) -> Self {
+        let hidden = |frame: &Frame| match frame.kind {
+            FrameKind::Bindings => frame.clone().without(name),
+            _ => frame.clone(),
+        };
+        if self.binds(name) { self.changed(hidden) } else { self.clone() }
+    }
+
     /// Why a variable cannot be read, if it has several values and no later one hides them.
     pub fn ambiguity(&self, variable: &str) -> Option<&Error> {
         let setters = self.frames().filter(|frame| match &frame.kind {

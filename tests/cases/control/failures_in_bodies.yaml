@@ -121,7 +121,8 @@ cases:
     pipeline: *dividing
     embedded_only: an SQLite file beside the pipeline is read-only on a server
     change:
-      connections.db: { type: sqlite, url: "sqlite:shop.db" }
+      # Named like the state, so that its bytes are not compared: they hold the id of the run.
+      connections.db: { type: sqlite, url: "sqlite:.rowcrew-shop.db" }
       nodes.each.body.calc: { <<: *pay, from: item, on_error: fail }
       nodes.each.body.bad: { type: load, from: why, connection: db, table: rejects }
       nodes.back: { type: source, after: each, connection: db, table: rejects }

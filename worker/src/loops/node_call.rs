@@ -86,9 +86,14 @@ impl Runner {
             false => arguments.evaluate(&first_row(task.input), &self.parameters(task.id, task.locals, task.salt))?,
         };
         let on_failure = if target.port == Some(Port::Error) { OnFailure::Divert } else { task.on_failure };
-        let mut ran =
-            self.work(Task { on_failure, locals: &task.locals.with(frame), settings: &settings, ..task }).await?;
+        let lent = arguments.loan.as_ref().map(|loan| loan.lend(task.input, &frame)).transpose()?;
+        let (input, locals) = (lent.as_ref().unwrap_or(task.input), &task.locals.with(frame));
+        let mut ran = self.work(Task { on_failure, input, locals, settings: &settings, ..task }).await?;
         let outcome = &mut ran.outcome;
+        if let Some(loan) = &arguments.loan {
+            outcome.ports.iter_mut().for_each(|rows| loan.take_back(rows, true));
+            outcome.errors.iter_mut().for_each(|rows| loan.take_back(rows, false));
+        }
         if self.program().nodes[target.id].is_idle {
             let mut account = self.account.borrow_mut();
             account.count(target.id, outcome.counts);

@@ -17,7 +17,7 @@ pub use paging::*;
 use rowcrew_contract::run::Glance;
 use rowcrew_contract::{Limits, Result};
 use rowcrew_pipeline::Settings;
-use rowcrew_rows::{Parameters, Schema};
+use rowcrew_rows::{Column, Parameters, Schema, Type};
 pub use scripting::*;
 pub use steering::*;
 pub use work::*;
@@ -83,6 +83,30 @@ pub enum RowCount {
     One,
 }
 
+/// The input columns that a node's settings name, other than in expressions and templates. Where one is a Node Call's
+/// binding, the call lends the rows a column of that name.
+#[derive(Debug, Default)]
+pub struct NamedColumns {
+    pub names: Vec<String>,
+    /// It passes none of them on just as a part of the row, so any that its output has is meant to be there.
+    pub uses_them_up: bool,
+    /// It works on all of a row's columns, so one that a binding hides must not be there.
+    pub takes_whole_rows: bool,
+}
+
+impl NamedColumns {
+    pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { names: names.into_iter().map(String::from).collect(), ..Self::default() }
+    }
+
+    /// Leaves out those that the node has made itself by then.
+    pub fn except<'a>(mut self, made: impl IntoIterator<Item = &'a String>) -> Self {
+        let made = Schema::new(made.into_iter().map(|name| Column::new(name, Type::Null)));
+        self.names.retain(|name| made.find(name) == Ok(None));
+        self
+    }
+}
+
 /// A node as it is configured.
 pub trait Node: Send + Sync {
     /// Its data ports. `error` and `notify` are the runtime's.
@@ -143,6 +167,10 @@ pub trait Node: Send + Sync {
     /// The input columns that it may overwrite.
     fn replaces(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    fn named_columns(&self) -> NamedColumns {
+        NamedColumns::default()
     }
 
     /// For a node that runs others.

@@ -25,7 +25,7 @@ use serde::Deserialize;
 use self::keys::Key;
 use self::typing::ValueColumn;
 pub use self::write_back::WriteBack;
-use crate::{BindContext, Bound, Group, MAIN_PORT, Node, NodeType, RowCount};
+use crate::{BindContext, Bound, Group, MAIN_PORT, NamedColumns, Node, NodeType, RowCount};
 
 /// What the namespaces of Node Calls' results begin with.
 const OF_NODE_CALLS: &str = "call:";
@@ -113,6 +113,10 @@ impl Node for Cache {
 
     fn as_cache(&self) -> Option<&Cache> {
         Some(self)
+    }
+
+    fn named_columns(&self) -> NamedColumns {
+        NamedColumns::new(self.value_columns().iter().filter(|_| !self.reads()).map(String::as_str))
     }
 
     fn row_count(&self) -> RowCount {

@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 use self::group_by::GroupBy;
 use crate::transform::Written;
-use crate::{BindContext, Bound, Group, Node, NodeType, Placing, RowCount};
+use crate::{BindContext, Bound, Group, NamedColumns, Node, NodeType, Placing, RowCount};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Compute {
@@ -96,6 +96,13 @@ impl Node for Compute {
 
     fn replaces(&self) -> Vec<String> {
         self.columns.keys().chain(self.aggregates.keys()).cloned().collect()
+    }
+
+    fn named_columns(&self) -> NamedColumns {
+        let ordered = self.sort.0.iter().chain(&self.order_by.0).flat_map(|entry| order::names_in(entry));
+        let grouped = self.keys.0.iter().chain(&self.partition_by.0).map(String::as_str);
+        let named = NamedColumns::new(ordered.chain(grouped)).except(self.columns.keys());
+        NamedColumns { uses_them_up: self.mode == ComputeMode::GroupBy, ..named }
     }
 
     fn row_count(&self) -> RowCount {

@@ -64,6 +64,11 @@ impl Order {
     }
 }
 
+/// What an entry such as `amount desc` may name.
+pub fn names_in(entry: &str) -> [&str; 2] {
+    [entry, parse(entry).0]
+}
+
 fn sort_key(entry: &str, schema: &Schema) -> Result<(Option<usize>, SortOptions)> {
     // A column's own name may end in `desc`.
     let (name, options) = if schema.find(entry)?.is_some() { (entry, ASCENDING) } else { parse(entry) };

@@ -13,9 +13,9 @@ use rowcrew_contract::{Code, Error};
 use salesforce::ObjectLoad;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use table::TableLoad;
+use table::{LoadMode, TableLoad};
 
-use crate::{BindContext, Bound, Group, Node, NodeType, RowCount, Work, Writing};
+use crate::{BindContext, Bound, Group, NamedColumns, Node, NodeType, RowCount, Work, Writing};
 
 pub struct Load {
     settings: LoadSettings,
@@ -49,6 +49,12 @@ impl NodeType for Load {
 impl Node for Load {
     fn writes_to(&self) -> Option<&str> {
         self.settings.connection.as_deref()
+    }
+
+    fn named_columns(&self) -> NamedColumns {
+        let id = (self.table.mode == Some(LoadMode::Update)).then_some("Id");
+        let named = NamedColumns::new(self.table.key_names().iter().map(String::as_str).chain(id));
+        NamedColumns { takes_whole_rows: true, ..named }
     }
 
     fn row_count(&self) -> RowCount {

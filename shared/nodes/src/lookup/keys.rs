@@ -8,10 +8,9 @@ use rowcrew_contract::error::excerpt;
 use rowcrew_contract::{Code, Error, Result};
 use rowcrew_rows::records::{Codec, Encoded};
 use rowcrew_rows::text::TextWriter;
-use rowcrew_rows::{Chunk, Column, Parameters, Schema, Type, parse};
+use rowcrew_rows::{Chunk, Column, Schema, Type, parse};
 
 use super::matching::on_the_other_side;
-use super::own::{OwnKey, Place};
 use crate::{BindContext, comparable};
 
 pub struct Keys {
@@ -24,6 +23,13 @@ struct Pair {
     own: OwnKey,
     theirs: Option<usize>,
     form: Form,
+}
+
+/// The input's side of a pair.
+#[derive(Clone)]
+pub struct OwnKey {
+    pub column: Column,
+    place: Option<usize>,
 }
 
 /// What both columns of a pair are turned into. A value that has no such form equals nothing.
@@ -46,7 +52,7 @@ pub struct RowKeys {
 impl Keys {
     pub fn bind(on: &[(String, String)], theirs: &Schema, context: &mut BindContext) -> Option<Self> {
         let mut pair = |(own_name, their_name): &(String, String)| {
-            let own = OwnKey::bind(own_name, context).map_err(|error| error.under(own_name));
+            let own = OwnKey::bind(own_name, context.input).map_err(|error| error.under(own_name));
             let other = theirs.resolve(their_name).map_err(|error| on_the_other_side(error).under(own_name));
             let (own, other) = (context.check("on", own), context.check("on", other));
             let (own, other) = (own?, other?);
@@ -66,8 +72,8 @@ impl Keys {
         self.pairs.iter().map(|pair| pair.own.clone()).collect()
     }
 
-    pub fn own(&self, rows: &Chunk, parameters: &Parameters) -> Result<RowKeys> {
-        self.encode(|Pair { own, form, .. }| form.apply(own.column.ty, &own.values(rows, parameters)?))
+    pub fn own(&self, rows: &Chunk) -> Result<RowKeys> {
+        self.encode(|Pair { own, form, .. }| form.apply(own.column.ty, &own.values(rows)))
     }
 
     pub fn theirs(&self, rows: &Chunk) -> Result<RowKeys> {
@@ -80,11 +86,11 @@ impl Keys {
     /// An input row's key, for a message.
     pub fn shown(&self, values: &[ArrayRef], row: usize) -> String {
         let shown = self.pairs.iter().map(|Pair { own: OwnKey { column, place }, .. }| match place {
-            Place::Column(at) => {
+            Some(at) => {
                 let value = TextWriter::new(column.ty, &values[*at]).get(row);
                 format!("`{}` {}", column.name, excerpt(&value.unwrap_or_default()))
             }
-            Place::Binding(_) | Place::Absent => format!("the value of `{}`", column.name),
+            None => format!("the value of `{}`", column.name),
         });
         shown.collect::<Vec<_>>().join(" and ")
     }
@@ -94,6 +100,17 @@ impl Keys {
         let nulls =
             formed.iter().fold(None, |nulls, key| NullBuffer::union(nulls.as_ref(), key.logical_nulls().as_ref()));
         Ok(RowKeys { bytes: self.codec.encode_keys(&formed)?, nulls })
+    }
+}
+
+impl OwnKey {
+    fn bind(name: &str, input: &Schema) -> Result<Self> {
+        let place = input.resolve(name)?;
+        Ok(Self { column: place.map_or_else(|| Column::new(name, Type::Null), |at| input.columns[at].clone()), place })
+    }
+
+    pub fn values(&self, rows: &Chunk) -> ArrayRef {
+        self.place.map_or_else(|| Type::Null.nulls(rows.len()), |at| rows.columns[at].clone())
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod keys;
 mod matching;
-mod own;
 mod partners;
 mod salesforce;
 mod stream;
@@ -16,7 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::matching::{Join, Matching};
-use crate::{BindContext, Bound, Group, Node, NodeType, Placing, RowCount};
+use crate::{BindContext, Bound, Group, NamedColumns, Node, NodeType, Placing, RowCount};
 
 pub struct Lookup {
     other: Other,
@@ -67,6 +66,10 @@ impl Node for Lookup {
 
     fn placing(&self) -> Placing {
         if self.matching.expands() { Placing::Derived } else { Placing::Kept }
+    }
+
+    fn named_columns(&self) -> NamedColumns {
+        NamedColumns::new(self.matching.on.0.iter().map(|(own, _)| &**own))
     }
 
     fn row_count(&self) -> RowCount {

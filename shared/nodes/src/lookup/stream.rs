@@ -57,8 +57,8 @@ impl Gathering for StreamLookup {
         self.input.clone()
     }
 
-    fn scatter(&self, context: &RunContext, rows: &Chunk) -> Result<(Records, Option<Survey>)> {
-        let (keys, values) = (self.joining.keys.own(rows, &context.parameters)?, self.own.encode(&rows.columns)?);
+    fn scatter(&self, _: &RunContext, rows: &Chunk) -> Result<(Records, Option<Survey>)> {
+        let (keys, values) = (self.joining.keys.own(rows)?, self.own.encode(&rows.columns)?);
         let mut records = Records::with_capacity(values.size());
         (0..rows.len()).for_each(|row| push(&mut records, keys.get(row), OWN, rows, row, values.get(row)));
         Ok((records, None))

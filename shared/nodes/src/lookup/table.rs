@@ -11,8 +11,8 @@ use rowcrew_contract::{Error, Result};
 use rowcrew_expr::Scope;
 use rowcrew_rows::{Chunk, Column, Parameters, RowFailure, Schema, Survey, Type};
 
+use super::keys::OwnKey;
 use super::matching::{Join, Joining, Matches, Matching, several_matches};
-use super::own::OwnKey;
 use crate::database::{self, DatabaseRequest};
 use crate::{
     BindContext, Bound, CallEnd, CallProfile, Caller, Calling, Emitted, Judgement, Knowledge, Output, Parents, Request,
@@ -143,8 +143,8 @@ impl Caller for TableCaller {
     }
 
     fn requests(self: Arc<Self>, input: &Chunk) -> Result<Box<dyn Requests>> {
-        let keys = self.asking.own.iter().map(|own| Ok((own.column.ty, own.values(input, &self.parameters)?)));
-        Ok(Box::new(TableRequests { keys: keys.collect::<Result<_>>()?, caller: self }))
+        let keys = self.asking.own.iter().map(|own| (own.column.ty, own.values(input)));
+        Ok(Box::new(TableRequests { keys: keys.collect(), caller: self }))
     }
 
     fn judge(&self, reply: &Reply) -> Judgement {

@@ -11,7 +11,7 @@ use rowcrew_contract::{Code, Error};
 
 use self::settings::{Mode, PivotSettings, Shared, UnpivotSettings};
 use crate::grouping::Keys;
-use crate::{BindContext, Bound, Group, Node, NodeType, Placing, RowCount};
+use crate::{BindContext, Bound, Group, NamedColumns, Node, NodeType, Placing, RowCount};
 
 pub struct Reshape {
     shared: Shared,
@@ -48,6 +48,14 @@ impl Node for Reshape {
             Mode::Pivot => Vec::new(),
             Mode::Unpivot => vec![self.unpivot.name_column().into(), self.shared.value_column().into()],
         }
+    }
+
+    fn named_columns(&self) -> NamedColumns {
+        let is_pivot = self.shared.mode == Mode::Pivot;
+        let pivoted = self.pivot.pivot_column.iter().chain(self.shared.value_column.iter().filter(|_| is_pivot));
+        let listed = self.shared.keys.0.iter().chain(self.unpivot.columns.iter().flat_map(|names| &names.0));
+        let named = NamedColumns::new(listed.chain(pivoted).map(String::as_str));
+        NamedColumns { uses_them_up: true, takes_whole_rows: !is_pivot, ..named }
     }
 
     fn row_count(&self) -> RowCount {

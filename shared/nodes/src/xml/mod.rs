@@ -14,7 +14,7 @@ use shred::{Field, Shred};
 use xpath::Evaluator;
 
 use crate::naming::Naming;
-use crate::{BindContext, Bound, Group, Node, NodeType, Placing, RowCount, Work};
+use crate::{BindContext, Bound, Group, NamedColumns, Node, NodeType, Placing, RowCount, Work};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Xml {
@@ -64,6 +64,10 @@ impl Node for Xml {
         if self.records().is_some() { Placing::Derived } else { Placing::Kept }
     }
 
+    fn named_columns(&self) -> NamedColumns {
+        NamedColumns { uses_them_up: self.drop_column, ..NamedColumns::new([self.column()]) }
+    }
+
     fn row_count(&self) -> RowCount {
         if self.records().is_some() { RowCount::More } else { RowCount::Same }
     }
@@ -106,14 +110,16 @@ impl Node for Xml {
 }
 
 impl Xml {
+    fn column(&self) -> &str {
+        self.column.as_deref().unwrap_or("http_body")
+    }
+
     fn records(&self) -> Option<&str> {
         self.records.as_deref().filter(|path| !path.trim().is_empty())
     }
 
     fn place(&self, context: &BindContext) -> Result<Option<usize>> {
-        let place = context.input.resolve(self.column.as_deref().unwrap_or("http_body")).map_err(|error| match self
-            .column
-        {
+        let place = context.input.resolve(self.column()).map_err(|error| match self.column {
             Some(_) => error,
             None => error.mend("name the `column`, or set `response_format: text` on the lookup"),
         })?;

@@ -32,6 +32,9 @@ fn no_call_is_made_that_needs_a_value_of_a_skipped_write() {
         "as_id: { type: transform, from: call, columns: { id: made } }\n  read: { GET, from: as_id, path: 'n/${id}' }"
             .into(),
         "first: { GET, from: call, path: 'n/${made}' }\n  read: { GET, from: first, path: 'n/${more}' }".into(),
+        "keep: { type: variable, from: call, set: { key: { expr: made } } }
+  read: { GET, from: keep, path: 'n/{{var.key}}' }"
+            .into(),
         in_loop("read: { GET, from: item, path: 'n/{{item.made}}' }"),
         in_loop("read: { type: rest_read, connection: api, path: 'n/{{item.made}}' }"),
         called("bindings: { key: item.made }"),

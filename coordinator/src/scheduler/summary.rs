@@ -36,7 +36,11 @@ impl Scheduler {
         }
         run.warnings = self.warnings.values().cloned().collect();
         if has_ended {
-            run.warnings.extend(self.graph.nodes.iter().filter_map(|node| self.passed_on_warning(node)));
+            // Rows that were too many were not let through, and the error tells of them.
+            let too_many = run.error.as_ref().filter(|error| error.code == Code::TooManyFailures);
+            let others =
+                self.graph.nodes.iter().filter(|node| too_many.is_none_or(|it| it.node.as_ref() != Some(&node.name)));
+            run.warnings.extend(others.filter_map(|node| self.passed_on_warning(node)));
         }
         let expected = self.expected_rows();
         let progress = self.graph.nodes.iter().map(|node| {

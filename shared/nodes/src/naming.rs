@@ -15,8 +15,9 @@ impl<'a> Naming<'a> {
         Self { taken: input.names().map(str::to_owned).collect(), warnings }
     }
 
-    /// A column whose name is taken becomes `name_2`, with a warning that ends in `mend`.
+    /// A column whose name is taken becomes `name_2`, with a warning that ends in `mend` if there is no prefix.
     pub fn place(&mut self, mut columns: Vec<Column>, prefix: &str, mend: &str) -> Vec<Column> {
+        let mend = if prefix.is_empty() { mend } else { "choose another `prefix`" };
         for column in &mut columns {
             column.name.insert_str(0, prefix);
         }

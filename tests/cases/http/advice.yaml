@@ -38,3 +38,13 @@ cases:
         on_error: continue
         body: { one: { type: rest_write, from: item, connection: api, path: n/1 } }
     expect: { warnings: [{ code: rows_failed, says: "mend the request or the row; read `call.error`" }] }
+
+  rows that were too many are not said to have been let through:
+    api: *api
+    change: { nodes.call.on_error: continue, nodes.call.max_failed: 0%, nodes.call.columns: { v: text } }
+    expect: { error: { code: too_many_failures }, warnings: [] }
+
+  a clash in spite of a prefix advises another:
+    api: { POST /n/1: { body: { d: 1 } } }
+    change: { nodes.ids.rows: [{ id: 1 }], nodes.call.prefix: i }
+    expect: { warnings: [{ code: column_clash, says: "choose another `prefix`" }] }

@@ -14,6 +14,11 @@ pub fn decode(answer: &Answer) -> Result<Cow<'_, str>> {
         None => (declared(answer)?, &answer.body[..]),
     };
     encoding.decode_without_bom_handling_and_without_replacement(bytes).ok_or_else(|| {
+        // The header is taken off an answer that has been unpacked.
+        if let Some(packing) = answer.header("content-encoding").filter(|it| !it.eq_ignore_ascii_case("identity")) {
+            let cause = format!("the answer is not text, and its `Content-Encoding` {} is unknown", excerpt(packing));
+            return Error::new(Code::InvalidAnswer, cause).mend("set the header `Accept-Encoding: identity`");
+        }
         Error::new(Code::InvalidAnswer, format!("the answer is not text in the charset {}", encoding.name()))
             .mend("ask the API for UTF-8, or have it declare its charset in `Content-Type`")
     })
@@ -50,6 +55,13 @@ fn xml_encoding(body: &[u8]) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_answer_that_is_still_packed_is_not_blamed_on_its_charset() {
+        let answer =
+            Answer { status: 200, headers: "content-encoding: compress\n".into(), body: b"\x1f\x9d"[..].into() };
+        assert!(decode(&answer).unwrap_err().cause.contains(r#"`Content-Encoding` "compress""#));
+    }
 
     #[test]
     fn the_declared_charset_is_honoured_and_bad_bytes_are_refused() {

@@ -69,6 +69,7 @@ impl Positions {
     }
 
     /// Empty where there is none.
+    #[inline]
     pub fn link(&self, row: usize) -> &[u8] {
         self.links.as_ref().map_or(&[], |links| links.value(row))
     }
@@ -89,6 +90,7 @@ impl Positions {
         self.paths.is_empty()
     }
 
+    #[inline]
     pub fn get(&self, row: usize) -> &[u8] {
         self.paths.value(row)
     }

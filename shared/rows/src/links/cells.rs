@@ -7,6 +7,7 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BinaryBuilder, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int64Array,
     StringArray, TimestampMicrosecondArray,
 };
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType};
 use rowcrew_contract::{Code, Error, Result};
 
@@ -26,22 +27,36 @@ pub(super) struct Cell<'a>(u8, Cow<'a, [u8]>);
 type WriteValue<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
 
 /// Writes some columns of a row.
-pub(super) struct CellWriter<'a>(Vec<(&'a Column, u8, &'a ArrayRef, WriteValue<'a>)>);
+pub(super) struct CellWriter<'a>(Vec<Field<'a>>);
+
+struct Field<'a> {
+    /// Its name, and its type's byte.
+    head: Vec<u8>,
+    nulls: Option<NullBuffer>,
+    write: WriteValue<'a>,
+}
 
 impl<'a> CellWriter<'a> {
     pub fn new(columns: impl IntoIterator<Item = (&'a Column, &'a ArrayRef)>) -> Self {
-        let field = |(column, values): (&'a Column, _)| (column, tag(column.ty), values, writer(column.ty, values));
+        let field = |(column, values): (&'a Column, &'a ArrayRef)| {
+            let mut head = Vec::new();
+            push_piece(&mut head, column.name.as_bytes());
+            head.push(tag(column.ty));
+            let nulls =
+                if tag(column.ty) == NULL { Some(NullBuffer::new_null(values.len())) } else { values.logical_nulls() };
+            Field { head, nulls, write: writer(column.ty, values) }
+        };
         Self(columns.into_iter().map(field).collect())
     }
 
     #[inline]
     pub fn write(&self, row: usize, out: &mut Vec<u8>) {
-        for (column, tag, values, write) in &self.0 {
-            push_piece(out, column.name.as_bytes());
-            if *tag == NULL || values.is_null(row) {
+        for Field { head, nulls, write } in &self.0 {
+            out.extend_from_slice(head);
+            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                out.pop();
                 out.extend([NULL, 0]);
             } else {
-                out.push(*tag);
                 write(row, out);
             }
         }
@@ -97,12 +112,14 @@ impl<'a> Cell<'a> {
     }
 
     /// In a column's type, if that holds it exactly.
-    #[inline]
+    #[inline(always)]
     pub fn fitted(self, column: &Column) -> Result<Self> {
         let own = untagged(self.0);
-        if own == column.ty || own == Type::Null {
-            return Ok(self);
-        }
+        if own == column.ty || own == Type::Null { Ok(self) } else { self.widened(own, column) }
+    }
+
+    #[cold]
+    fn widened(self, own: Type, column: &Column) -> Result<Self> {
         if column.ty != Type::Json && union::common_type(own, column.ty).map(Type::arrow) != Some(column.ty.arrow()) {
             let cause = format!("`{}` is {own} in the linked row, and {} in others", column.name, column.ty);
             return Err(Error::new(Code::TypeMismatch, cause).mend("declare or cast it to one type"));

@@ -199,14 +199,26 @@ enum Fault {
 }
 
 /// The cells of an entry.
-#[inline]
+#[inline(always)]
 fn followed<'a>(
     entry: Option<&'a [u8]>,
     reader: Option<&LinkReader>,
     subject: &dyn Fn() -> String,
 ) -> Result<&'a [u8], Fault> {
-    let named = |node: &[u8]| format!("`{}`", String::from_utf8_lossy(node));
     match entry.map(Content::of) {
+        Some(Content::Row(cells)) => Ok(cells),
+        other => followed_further(other, reader, subject),
+    }
+}
+
+#[cold]
+fn followed_further<'a>(
+    content: Option<Content<'a>>,
+    reader: Option<&LinkReader>,
+    subject: &dyn Fn() -> String,
+) -> Result<&'a [u8], Fault> {
+    let named = |node: &[u8]| format!("`{}`", String::from_utf8_lossy(node));
+    match content {
         Some(Content::Row(cells)) => Ok(cells),
         Some(Content::Ambiguous([])) => Err(Fault::Ambiguous("this node".into())),
         Some(Content::Ambiguous(node)) => Err(Fault::Ambiguous(named(node))),

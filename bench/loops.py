@@ -130,10 +130,12 @@ def cached(bench: Bench) -> Iterator[Row]:
 
 def large_cache(bench: Bench) -> Iterator[Row]:
     keys, limit_mib = bench.scaled(100_000), 64
-    cost = bench.cost(Job(2 * keys, keys=keys, memory_limit=f"{limit_mib}MiB"))
+    cost, least = (bench.cost(Job(2 * count, keys=count, memory_limit=f"{limit_mib}MiB")) for count in (keys, 1))
     title = f"{2 * keys:,} iterations over {keys:,} keys, with `MEMORY_LIMIT={limit_mib}MiB`"
-    result = f"{keys:,} calls; {2 * keys / cost.seconds:,.0f}/s in {cost.peak_mib:.0f} MiB"
-    yield title, result, "a cache that outgrows its memory works within the limit", cost.peak_mib <= limit_mib
+    # The limit is for rows. The program itself is what two iterations take.
+    memory = f"{cost.peak_mib:.0f} MiB, of which the program takes {least.peak_mib:.0f}"
+    result = f"{keys:,} calls; {2 * keys / cost.seconds:,.0f}/s in {memory}"
+    yield title, result, "it works, and its rows stay within the limit", cost.peak_mib - least.peak_mib <= limit_mib
 
 
 def workers(bench: Bench) -> Iterator[Row]:

@@ -120,6 +120,11 @@ def write_workbooks():
     book.save("mac.xlsx")
 
     book = openpyxl.Workbook()
+    for row in [["Generated", date(2024, 1, 31)], ["name", "city"], ["Ann", "Oslo"]]:
+        book.active.append(row)
+    book.save("stamped.xlsx")
+
+    book = openpyxl.Workbook()
     for row in [["n"], *([n] for n in range(600)), [600, "stray"]]:
         book.active.append(row)
     book.save("stray.xlsx")

@@ -115,6 +115,7 @@ fn a_workbook_is_read_as_it_looks() {
         "column_1,column_2\n29.02.2024,many\n"
     );
     copy(&project, "path: mac.xlsx, columns: { n: integer }", "path: out.csv", "").exits(1).says("mac.xlsx, row 3");
+    assert_eq!(read(&project, "path: stamped.xlsx", "out.csv"), "name,city\nAnn,Oslo\n");
     copy(&project, "path: stray.xlsx", "path: out.csv", "").exits(1).says("malformed_row").says("B602");
     let warned = copy(&project, "path: numerals.xlsx", "path: out.csv", "--chunk-rows 1").exits(0).says("in A3");
     assert_eq!(warned.stderr.matches("numbers_as_text").count(), 1, "{}", warned.stderr);

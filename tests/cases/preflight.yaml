@@ -46,6 +46,34 @@ cases:
         out: { type: load, from: parted.big, path: "${n}-${x}-${fourth}.csv" }
     expect: { exit: 2, says: ["`first`", "`second`", "`third`", "`fourth`", Found 4 errors] }
 
+  a setting of the wrong kind does not hide its node's other mistakes:
+    pipeline:
+      connections: { api: { type: http, base_url: "http://127.0.0.1:1" } }
+      nodes:
+        rows: { type: source, rows: [{ n: 2 }] }
+        call: { type: api_lookup, from: rows, connection: api, path: "x/${first}", concurrency: many }
+        kept: { type: filter, from: rows, where: n > second, on_error: perhaps, max_failed: 5 }
+        each:
+          type: loop
+          from: rows
+          parallel: perhaps
+          body: { inner: { type: filter, from: item, where: n > third } }
+    expect: { exit: 2, says: ["`first`", "`second`", "`third`", "`concurrency`", "`parallel`", Found 6 errors] }
+
+  what only follows from a setting of the wrong kind is not reported:
+    pipeline:
+      nodes:
+        rows: { type: source, rows: [{ n: 2, doc: <a/> }] }
+        wide: { type: transform, from: rows, columns: { x: [1], y: x + 1, z: first } }
+        kept: { type: filter, from: wide, where: x > y }
+        ruled:
+          type: filter
+          from: rows
+          where: { rules: [5, { column: second, op: "=", value: 1 }] }
+        sorted: { type: compute, from: rows, columns: share = n / 2, sort: [share] }
+        parsed: { type: xml, from: rows, column: doc, namespaces: [p], fields: { a: "/p:a" } }
+    expect: { exit: 2, says: ["`first`", "`second`", Found 6 errors] }
+
   a mistake in a target is told once:
     pipeline:
       nodes:

@@ -1,7 +1,7 @@
 //! Every node type. A new one is a module and a line here.
 
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_pipeline::{Section, Settings};
+use rowcrew_pipeline::{Gaps, Section, Settings};
 use schemars::{Schema, SchemaGenerator};
 
 use crate::common::Common;
@@ -47,11 +47,19 @@ pub struct Entry {
     pub is_callable: bool,
     /// Reads the type's own settings, and reports every problem in them.
     pub read: fn(&Section) -> Configured,
+    /// For a node that `read` withholds.
+    pub salvage: fn(&Section) -> Option<Salvaged>,
     /// Of the type's own settings, without the common ones.
     pub settings: fn(&mut SchemaGenerator) -> Schema,
 }
 
 pub type Configured = (Option<Box<dyn Node>>, Vec<Error>);
+
+/// A node without its faulty settings. Preflight binds it to find its other problems, and it never runs.
+pub struct Salvaged {
+    pub node: Box<dyn Node>,
+    pub gaps: Gaps,
+}
 
 pub fn find(name: &str) -> Result<&'static Entry> {
     let unknown = || Error::unknown(Code::UnknownNodeType, "node type", name, CATALOGUE.iter().map(|entry| entry.name));
@@ -69,6 +77,7 @@ const fn entry<T: NodeType>() -> Entry {
         may_take_input: T::MAY_TAKE_INPUT,
         is_callable: T::IS_CALLABLE,
         read: read::<T>,
+        salvage: salvage::<T>,
         settings: T::Settings::json_schema,
     }
 }
@@ -76,4 +85,8 @@ const fn entry<T: NodeType>() -> Entry {
 fn read<T: NodeType>(section: &Section) -> Configured {
     let (settings, problems) = section.read::<T::Settings>(Common::KEYS);
     (settings.map(|settings| Box::new(T::new(settings)) as Box<dyn Node>), problems)
+}
+
+fn salvage<T: NodeType>(section: &Section) -> Option<Salvaged> {
+    section.salvage::<T::Settings>().map(|(settings, gaps)| Salvaged { node: Box::new(T::new(settings)), gaps })
 }

@@ -3,7 +3,7 @@
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::{Error, Limits, Literal, Result};
 
-use crate::read::{self, Settings};
+use crate::read::{self, Gaps, Settings};
 use crate::tree::{Tree, Value};
 
 /// The paths in its errors are relative to it. If it is no mapping, each way of reading it says so.
@@ -29,6 +29,11 @@ impl Section {
     /// Like [`Self::read`], but leaves the section's other keys to someone else.
     pub fn read_part<S: Settings>(&self) -> (Option<S>, Vec<Error>) {
         read::read(&self.0, None)
+    }
+
+    /// For settings that [`Self::read`] withholds: the rest of them. They serve to find more problems, and never run.
+    pub fn salvage<S: Settings>(&self) -> Option<(S, Gaps)> {
+        read::salvage(&self.0)
     }
 
     pub fn get_text(&self, key: &str) -> Result<Option<String>> {

@@ -4,6 +4,7 @@
 
 mod deserializer;
 mod fault;
+mod gaps;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -17,6 +18,7 @@ use serde::de::DeserializeOwned;
 
 use self::deserializer::Cursor;
 use self::fault::FaultKind;
+pub use self::gaps::Gaps;
 use crate::tree::{Tree, Value};
 use crate::{MOST_PROBLEMS, schema};
 
@@ -55,8 +57,8 @@ pub(crate) fn read<S: Settings>(tree: &Tree, also_known: Option<&[&str]>) -> (Op
     if let Err(error) = mapping(tree) {
         return (None, vec![error]);
     }
-    let mut reading = Reading { tree: tree.clone(), parts: 0, faults: Vec::new(), strays: IndexMap::new() };
-    let settings = S::read_parts(&mut reading);
+    let mut reading = Reading::of(tree);
+    let settings = S::read_parts(&mut reading).filter(|_| reading.faults.is_empty());
     let Reading { parts, mut faults, strays, .. } = reading;
 
     let unknown = strays.into_iter().filter(|(path, stray)| match path.as_slice() {
@@ -87,6 +89,13 @@ pub(crate) fn read<S: Settings>(tree: &Tree, also_known: Option<&[&str]>) -> (Op
     (settings, errors)
 }
 
+/// What is left of the settings without their faulty values, and with stand-ins for those that are required.
+pub(crate) fn salvage<S: Settings>(tree: &Tree) -> Option<(S, Gaps)> {
+    let mut reading = Reading::of(tree);
+    let settings = S::read_parts(&mut reading)?;
+    Some((settings, Gaps { written: reading.tree, paths: reading.gaps }))
+}
+
 /// One value, or its first fault.
 pub(crate) fn value<T: DeserializeOwned>(parent: &Tree, key: &str) -> Result<Option<T>, Error> {
     let read = |tree| T::deserialize(Cursor { tree, strays: &RefCell::default() });
@@ -103,6 +112,8 @@ pub struct Reading {
     parts: usize,
     faults: Vec<Error>,
     strays: IndexMap<Vec<String>, Unread>,
+    /// The paths of the values that were left out, or stood in for. None is empty.
+    gaps: Vec<Vec<String>>,
 }
 
 #[derive(Default)]
@@ -114,6 +125,10 @@ struct Unread {
 }
 
 impl Reading {
+    fn of(tree: &Tree) -> Self {
+        Self { tree: tree.clone(), parts: 0, faults: Vec::new(), strays: IndexMap::new(), gaps: Vec::new() }
+    }
+
     fn part<T: DeserializeOwned>(&mut self) -> Option<T> {
         self.parts += 1;
         let mut tree = self.tree.clone();
@@ -148,8 +163,8 @@ impl Reading {
             if !may_go_on || path.is_empty() || !tree.replace(&path, replacement) {
                 break None;
             }
+            self.gaps.extend((!blank).then_some(path));
         };
-        let value = value.filter(|_| faults.is_empty());
         faults.retain(|fault| !self.faults.contains(fault));
         self.faults.append(&mut faults);
         value

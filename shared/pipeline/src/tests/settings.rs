@@ -8,6 +8,29 @@ fn read(settings: &str) -> (Option<(Common, Call)>, Vec<String>) {
 }
 
 #[test]
+fn what_is_found_in_salvaged_settings_has_its_written_place_unless_a_gap_may_have_caused_it() {
+    use rowcrew_contract::{Code, Error};
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Lists {
+        names: Vec<String>,
+        size: u32,
+    }
+    let section = crate::Section::parse("{ names: [[made], a, b], size: big }", &Default::default()).unwrap();
+    assert!(section.read::<(Lists,)>(&[]).0.is_none());
+    let ((rest,), gaps) = section.salvage::<(Lists,)>().unwrap();
+    assert_eq!((rest.names.join(" "), rest.size), ("a b".into(), 1));
+
+    let sifted = |code, cause: &str, path: &str| {
+        let problem = path.rsplit('.').fold(Error::new(code, cause), Error::under);
+        gaps.sift(problem).map(|problem| problem.setting.join("."))
+    };
+    assert_eq!(sifted(Code::UnknownColumn, "unknown column `b`", "names.1").unwrap(), "names.2");
+    assert_eq!(sifted(Code::UnknownColumn, "unknown column `made`", "names.1"), None);
+    assert_eq!(sifted(Code::InvalidExpression, "it is no expression", "size"), None);
+    assert_eq!(sifted(Code::InvalidSetting, "it needs `size`", "names.0"), None);
+}
+
+#[test]
 fn values_are_read_as_they_were_written() {
     let (settings, errors) = read(
         "type: t, from: 19.90, path: True, connection: 1e5, concurrency: 3, safe: , method: post, timeout: 1.5s, \

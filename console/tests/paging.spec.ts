@@ -30,6 +30,36 @@ test("a run's many files are paged, and one is found by its path @serve", async 
   expect(await text(await (await download).createReadStream())).toBe("id\n77\n");
 });
 
+test("pipelines and files are searched and paged by the server @serve", async ({ page, project }) => {
+  for (let id = 101; id <= 151; id++)
+    await project.savePipeline(`p${id}.yaml`, `description: Of team ${id + 600}\nnodes: {}`);
+  const search = (label: string, text: string) => page.getByRole("searchbox", { name: label }).fill(text);
+
+  const asked = page.waitForRequest(/api.*\/pipelines\?skip=0&limit=51$/);
+  await page.goto(`${project.pages}/pipelines`);
+  await asked;
+  const pipelines = rowsOf(page, "Pipelines");
+  await expect(pipelines).toHaveCount(50);
+  await page.getByRole("button", { name: "Next page" }).click();
+  await expect(pipelines).toHaveText([/p151.yaml/]);
+  await search("Search pipelines", "TEAM 707");
+  await expect(pipelines).toHaveText([/p107.yaml/]);
+  await search("Search pipelines", "nobody");
+  await expect(page.getByRole("heading", { name: "No pipelines match" })).toBeVisible();
+
+  await page.goto(`${project.pages}/files`);
+  const files = rowsOf(page, "Files");
+  await search("Search files", "p15");
+  await expect(files).toHaveText([/p150.yaml/, /p151.yaml/]);
+  await search("Search files", ".yaml");
+  await expect(files).toHaveCount(50);
+  await page.getByRole("button", { name: "Next page" }).click();
+  await page.getByRole("button", { name: "Delete p151.yaml" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
+  await expect(files).toHaveCount(50);
+  await expect(page.getByRole("button", { name: "Next page" })).toHaveCount(0);
+});
+
 test("the cache's namespaces are paged @serve", async ({ page, project }) => {
   const writer = (id: number) =>
     `  w${id}: { type: cache, mode: write, from: one, namespace: n${100 + id}, key: id, value_column: id }`;

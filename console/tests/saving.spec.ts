@@ -162,7 +162,7 @@ test("a run whose start was not answered is not started twice @serve", async ({ 
 
 test("an upload asks before it replaces a file that the list lacks @serve", async ({ page, project }) => {
   await project.putFile("a.csv", "old");
-  await page.route(/\/files$/, (route) =>
+  await page.route(/\/files(\?.*)?$/, (route) =>
     route.request().isNavigationRequest() ? route.continue() : route.fulfill({ json: { files: [], has_more: true } }),
   );
   await page.goto(`${project.pages}/files`);

@@ -1,19 +1,21 @@
 import "./lists.css";
 
-import { useQuery } from "@tanstack/react-query";
 import { Download, FolderOpen, Trash2 } from "lucide-react";
 import { useState, type DragEvent } from "react";
 import { Link } from "react-router";
 import { download, messageOf, request, type Schemas } from "../api/client";
 import { useProject } from "../shell/session";
-import { Banner, ConfirmDialog, Empty, ErrorState, formatBytes, IconButton, Loading, Page, Table, toast } from "../ui";
-import { Modified, SearchedList } from "./lists";
+import { Banner, ConfirmDialog, Empty, formatBytes, IconButton, Page, Table, toast } from "../ui";
+import { Modified, SearchedList, useList } from "./lists";
 import { contentPath, editorUrl, filesQuery, folderChanged, isPipeline } from "./saved";
 import { useUploads } from "./uploads";
 
 export default function FilesPage() {
   const { project, base, canRun } = useProject();
-  const { data, error, refetch } = useQuery(filesQuery(project));
+  const list = useList(
+    (listing) => filesQuery(project, listing),
+    ({ files }) => files,
+  );
   const uploads = useUploads();
   const [folder, setFolder] = useState("");
   const [doomed, setDoomed] = useState<string>();
@@ -56,19 +58,18 @@ export default function FilesPage() {
         description="What the project’s pipelines can read. A Source names a file by its path."
         actions={actions}
       >
-        {!data && (error ? <ErrorState error={error} onRetry={refetch} /> : <Loading />)}
-        {data?.has_more && (
+        {list.query.data?.has_more && (
           <Banner>The project has more files than are listed here. Pipelines can read them all.</Banner>
         )}
-        {data?.files.length === 0 && (
+        {list.isEmpty && (
           <div className="card">
             <Empty icon={FolderOpen} title="No files yet">
               {canRun && "Upload CSV, JSON, Excel or Parquet files, or drop them on this page."}
             </Empty>
           </div>
         )}
-        {!!data?.files.length && (
-          <SearchedList what="files" rows={data.files} wordsOf={(file) => file.path}>
+        {!list.isEmpty && (
+          <SearchedList what="files" list={list}>
             {(rows) => (
               <Table
                 label="Files"

@@ -1,13 +1,12 @@
 import "./lists.css";
 
-import { useQuery } from "@tanstack/react-query";
 import { Copy, Download, Plus, TextCursorInput, Trash2, Workflow } from "lucide-react";
 import { useState } from "react";
 import { Link, useNavigate } from "react-router";
 import { messageOf, saveAs, type Schemas } from "../api/client";
 import { useProject, useSession } from "../shell/session";
-import { Badge, Button, ConfirmDialog, Empty, ErrorState, IconButton, Loading, Page, Table, toast } from "../ui";
-import { Modified, SearchedList } from "./lists";
+import { Badge, Button, ConfirmDialog, Empty, IconButton, Page, Table, toast } from "../ui";
+import { Modified, SearchedList, useList } from "./lists";
 import { copyNameOf, NameDialog, stemOf } from "./NameDialog";
 import { deletePipeline, editorUrl, fetchPipeline, folderChanged, pipelinesQuery, savePipeline } from "./saved";
 import { readStash, writeStash } from "./stash";
@@ -20,7 +19,10 @@ export default function PipelinesPage() {
   const { account } = useSession();
   const navigate = useNavigate();
   const uploads = useUploads();
-  const { data: pipelines, error, refetch } = useQuery(pipelinesQuery(project));
+  const list = useList(
+    (listing) => pipelinesQuery(project, listing),
+    (pipelines) => pipelines,
+  );
   const [naming, setNaming] = useState<{ like?: string }>();
   const [renaming, setRenaming] = useState<string>();
   const [doomed, setDoomed] = useState<string>();
@@ -93,22 +95,17 @@ export default function PipelinesPage() {
     <Page
       title="Pipelines"
       description="Draw one on the canvas, test it, and run it."
-      actions={pipelines?.length !== 0 && actions}
+      actions={!list.isEmpty && actions}
     >
-      {!pipelines && (error ? <ErrorState error={error} onRetry={refetch} /> : <Loading />)}
-      {pipelines?.length === 0 && (
+      {list.isEmpty && (
         <div className="card">
           <Empty icon={Workflow} title="No pipelines yet" action={actions}>
             A pipeline reads rows, looks them up or reshapes them, and writes them somewhere. It is kept as a YAML file.
           </Empty>
         </div>
       )}
-      {!!pipelines?.length && (
-        <SearchedList
-          what="pipelines"
-          rows={pipelines}
-          wordsOf={(row) => `${row.name} ${row.file_name} ${row.description ?? ""}`}
-        >
+      {!list.isEmpty && (
+        <SearchedList what="pipelines" list={list}>
           {(rows) => (
             <Table
               label="Pipelines"

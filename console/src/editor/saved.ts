@@ -10,14 +10,21 @@ export const isPipeline = (path: string): boolean => /^[^/]+\.ya?ml$/.test(path)
 export const contentPath = (project: string, path: string): string =>
   `${projectPath(project)}/files/content?path=${encodeURIComponent(path)}`;
 
-export const pipelinesQuery = (project: string) => ({
-  queryKey: ["pipelines", project],
-  queryFn: () => unwrap(api.GET("/api/v1/projects/{project}/pipelines", { params: { path: { project } } })),
+/** The part of a list that is asked for. By default, all of it. */
+export interface Listing {
+  text?: string;
+  skip?: number;
+  limit?: number;
+}
+
+export const pipelinesQuery = (project: string, query: Listing = {}) => ({
+  queryKey: ["pipelines", project, query],
+  queryFn: () => unwrap(api.GET("/api/v1/projects/{project}/pipelines", { params: { path: { project }, query } })),
 });
 
-export const filesQuery = (project: string) => ({
-  queryKey: ["files", project],
-  queryFn: () => unwrap(api.GET("/api/v1/projects/{project}/files", { params: { path: { project } } })),
+export const filesQuery = (project: string, query: Listing = {}) => ({
+  queryKey: ["files", project, query],
+  queryFn: () => unwrap(api.GET("/api/v1/projects/{project}/files", { params: { path: { project }, query } })),
 });
 
 export function fetchPipeline(project: string, name: string) {

@@ -63,6 +63,27 @@ fn a_file_is_stored_listed_and_removed_in_its_own_project_alone() {
 }
 
 #[test]
+fn pipelines_and_files_are_searched_and_paged() {
+    for editor in Editor::both() {
+        editor.upload("paged-a.yaml", "name: Zoë\nnodes: {}");
+        editor.upload("paged-b.yaml", "description: for ZOË\nnodes: {}");
+        editor.upload("paged-c.yaml", "not: [a pipeline");
+        editor.upload("paged/d.csv", "id");
+        let pipelines = |query: &str| each(&editor.ok(&format!("GET pipelines?{query}"), ""), "file_name");
+        let all = pipelines("");
+        assert_eq!(pipelines("skip=1&limit=1"), json!([all[1]]));
+        assert_eq!(pipelines("text=PAGED&skip=1&limit=5"), json!(["paged-b.yaml", "paged-c.yaml"]));
+        assert_eq!(pipelines("text=zoë"), json!(["paged-a.yaml", "paged-b.yaml"]));
+        assert_eq!([pipelines("limit=0"), pipelines("skip=9999")], [json!([]), json!([])]);
+
+        let files = |query: &str| each(&editor.ok(&format!("GET files?{query}"), "")["files"], "path");
+        assert_eq!(files("text=Paged&skip=2&limit=2"), json!(["paged-c.yaml", "paged/d.csv"]));
+        assert_eq!(files("text=paged&limit=1"), json!(["paged-a.yaml"]));
+        assert_eq!(editor.refusal("GET files?limit=many", ""), "400 usage");
+    }
+}
+
+#[test]
 fn serve_keeps_its_project_in_its_folder_and_its_own_files_out_of_it() {
     let settings =
         [("ROWCREW_SECRETS_DIR", "secrets"), ("ROWCREW_STATE_DIR", "state"), ("ROWCREW_MAX_UPLOAD_SIZE", "9B")];

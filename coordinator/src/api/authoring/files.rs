@@ -14,6 +14,7 @@ use rowcrew_contract::{Code, Error};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::listing::Listing;
 use crate::api::Server;
 use crate::api::files::capped;
 use crate::api::request::{Named, Parameters, Refusal, Reply};
@@ -32,9 +33,14 @@ pub struct Putting {
     replace: Option<bool>,
 }
 
-pub async fn list(State(server): State<Arc<Server>>, Named(project): Named<Project>) -> Reply<Json<FileList>> {
+pub async fn list(
+    State(server): State<Arc<Server>>,
+    Named(project): Named<Project>,
+    Parameters(listing): Parameters<Listing>,
+) -> Reply<Json<FileList>> {
     let FileListing { files, has_more } = server.options.projects.of(&project).list(true).await?;
-    Ok(Json(FileList { files: files.into_iter().map(view).collect(), has_more }))
+    let found = files.into_iter().filter(|file| listing.admits(&file.path));
+    Ok(Json(FileList { files: found.skip(listing.skip()).take(listing.limit()).map(view).collect(), has_more }))
 }
 
 pub async fn get(

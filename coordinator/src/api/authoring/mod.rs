@@ -2,6 +2,7 @@
 
 mod drafts;
 mod files;
+mod listing;
 mod pipelines;
 mod saved_runs;
 
@@ -39,6 +40,7 @@ pub fn routes() -> Vec<Route> {
             .gives(200, "It changes only with Rowcrew's version.", Content::json::<Catalogue>())
             .by(async || Json(&*CATALOGUE)),
         route(Method::GET, "/pipelines", "listPipelines", "Lists the project's saved pipelines.")
+            .query::<listing::Listing>()
             .gives(200, "In order of file name.", Content::json::<Vec<PipelineEntry>>())
             .by(pipelines::list),
         route(Method::GET, "/pipelines/{name}", "getPipeline", "Gives a saved pipeline, such as `orders.yaml`.")
@@ -57,7 +59,8 @@ pub fn routes() -> Vec<Route> {
             .gives(200, "It had begun already.", Content::json::<RunView>())
             .by(saved_runs::start),
         route(Method::GET, "/files", "listFiles", "Lists the project's files.")
-            .gives(200, "Up to 10,000 of them.", Content::json::<FileList>())
+            .query::<listing::Listing>()
+            .gives(200, "From at most 10,000 of them.", Content::json::<FileList>())
             .by(files::list),
         route(Method::GET, "/files/content", "getFile", "Gives one of the project's files.")
             .query::<files::Naming>()

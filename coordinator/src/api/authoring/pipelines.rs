@@ -18,6 +18,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::files::refusal;
+use super::listing::Listing;
 use crate::api::Server;
 use crate::api::request::{Body, Named, Parameters, Refusal, Reply, step};
 
@@ -47,9 +48,13 @@ pub fn pipeline_path(name: &str) -> Result<ProjectPath> {
 pub async fn list(
     State(server): State<Arc<Server>>,
     Named(project): Named<Project>,
+    Parameters(listing): Parameters<Listing>,
 ) -> Reply<Json<Vec<PipelineEntry>>> {
     let files = server.options.projects.of(&project).list(false).await?.files.into_iter();
-    let found: Vec<_> = files.filter_map(|file| Some((pipeline_path(&file.path).ok()?, file))).collect();
+    let found = files.filter_map(|file| Some((pipeline_path(&file.path).ok()?, file)));
+    // Only a search has to read those that it passes over.
+    let (unread, mut to_pass) = if listing.is_a_search() { (0, listing.skip()) } else { (listing.skip(), 0) };
+    let found: Vec<_> = found.skip(unread).collect();
     let entries = stream::iter(found).map(|(path, FileFacts { path: name, modified_at, .. })| {
         let (server, project) = (server.clone(), project.clone());
         async move {
@@ -61,7 +66,18 @@ pub async fn list(
             tokio::task::spawn_blocking(reading).await.map_err(Error::internal)
         }
     });
-    Ok(Json(entries.buffered(READS_AT_ONCE).try_collect().await?))
+    let (mut entries, mut page) = (entries.buffered(READS_AT_ONCE), Vec::new());
+    while page.len() < listing.limit()
+        && let Some(entry) = entries.try_next().await?
+    {
+        let words = [&*entry.file_name, &entry.name, entry.description.as_deref().unwrap_or_default()];
+        match words.iter().any(|words| listing.admits(words)) {
+            true if to_pass > 0 => to_pass -= 1,
+            true => page.push(entry),
+            false => {}
+        }
+    }
+    Ok(Json(page))
 }
 
 pub async fn get(

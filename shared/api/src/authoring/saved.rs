@@ -21,7 +21,7 @@ pub struct ProjectFile {
 pub struct FileList {
     /// In order of path, pipelines too.
     pub files: Vec<ProjectFile>,
-    /// The folder has more files than a list holds. Pipelines can still read them.
+    /// The folder has more files than all pages together hold. Pipelines can still read them.
     pub has_more: bool,
 }
 

@@ -195,3 +195,19 @@ cases:
     api: *second_refused
     expect: { error: { code: http_status, node: pay } }
     then: [{ expect: { requests: [POST /pay/2/20], files: *all_paid } }]
+
+  a table of notices gets each new one, and the same one once:
+    pipeline: *paying
+    embedded_only: an SQLite file beside the pipeline is read-only on a server
+    change:
+      connections.db: { type: sqlite, url: "sqlite:.rowcrew-shop.db" }
+      nodes.audit: { type: load, from: pay.notify, connection: db, table: audit }
+      nodes.back: { type: source, after: [pay, audit], connection: db, query: SELECT status FROM audit ORDER BY rowid }
+      nodes.calc: { type: transform, from: back, columns: { n: 1 / 0 } }
+      nodes.out.from: calc
+    files: *three
+    api: *second_refused
+    expect: *stopped_at_second
+    then:
+      - expect: { error: { code: division_by_zero } }
+      - { change: { nodes.calc.columns: {} }, expect: { files: { out.csv: "status\nfailed\nsucceeded\n" } } }

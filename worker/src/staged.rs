@@ -15,8 +15,8 @@ use tokio::runtime::Handle;
 
 use crate::task::Running;
 
-/// `id` is the Load, or the Node Call that ran it. Rows that it appended when they failed stay as the record of that,
-/// and are no reason to refuse a resume in which none fails.
+/// `id` is the Load, or the Node Call that ran it. Failed rows and notices that it has appended stay as the record of
+/// that failure, and are no reason to refuse the resume that mends it.
 pub(crate) fn publish(
     program: &Program,
     id: NodeId,
@@ -24,11 +24,18 @@ pub(crate) fn publish(
     context: &RunContext,
     staged: &mut dyn Staged,
 ) -> Result<()> {
-    let has_no_failures = writing.appends() && staged.count() == 0 && program.branch(id) == Branch::Errors;
-    if has_no_failures && staged.is_marked(&writing.target(&context.parameters)?)? {
-        return Ok(());
+    match writing.appends().then(|| program.branch(id)) {
+        Some(Branch::Errors) if staged.count() == 0 && staged.is_marked(&writing.target(&context.parameters)?)? => {
+            Ok(())
+        }
+        // Other notices are another load, and the same ones land once.
+        Some(Branch::Notices) if program.nodes[id].within.is_none() => {
+            let parts = (0..staged.count()).map(|index| staged.get(index)).collect::<Result<Vec<_>>>()?;
+            let node = format!("{}.{}", context.node, Digest::of_all(parts));
+            writing.publish(&RunContext { node, ..context.clone() }, staged)
+        }
+        _ => writing.publish(context, staged),
     }
-    writing.publish(context, staged)
 }
 
 pub(crate) struct StagedParts<'a> {

@@ -50,7 +50,7 @@ test.describe("with tokens @cluster", () => {
 test("a page says when it is loading, has failed, or is not there @serve", async ({ page, project }) => {
   let answer = () => {};
   const held = new Promise<void>((done) => (answer = done));
-  await page.route(/\/api\/.*\/pipelines$/, (route) => held.then(() => route.abort()));
+  await page.route(/\/api\/.*\/pipelines\?/, (route) => held.then(() => route.abort()));
   await page.goto("/");
   await expect(page.getByRole("heading", { name: "Pipelines" })).toBeVisible();
   await expect(page.getByRole("status")).toHaveText("Loading…");

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
@@ -28,9 +27,6 @@ use super::slot::Slot;
 use super::walk::Walk;
 use super::{Keyed, Line};
 use crate::place::Turn;
-
-/// Timers fire together at the next whole millisecond.
-const TICK: Duration = Duration::from_micros(1);
 
 pub(crate) struct Slice {
     line: Arc<Line>,
@@ -90,12 +86,7 @@ impl Slice {
         };
         let lanes = (0..unsent.min(self.line.site.slots.most_begun())).map(|_| {
             let slice = self.clone();
-            Box::pin(async move {
-                slice.lane(is_first_round).await;
-                if slice.may_end_with_others() {
-                    tokio::time::sleep(TICK).await;
-                }
-            })
+            Box::pin(async move { slice.lane(is_first_round).await })
         });
         if self.stays_with_its_loop() {
             lanes.collect::<FuturesUnordered<_>>().collect::<()>().await;
@@ -114,14 +105,6 @@ impl Slice {
     /// iterations, and a failed write stops the Loop before its slot passes on.
     fn stays_with_its_loop(&self) -> bool {
         self.within.is_some() && (self.profile().effect != Effect::Read || self.profile().concurrency == 1)
-    }
-
-    /// While other reads keep the slots busy, a Loop's thread need not be woken for each that ends.
-    fn may_end_with_others(&self) -> bool {
-        self.within.is_some()
-            && !self.stays_with_its_loop()
-            && self.line.site.slots.are_all_held()
-            && !self.ledger.lock().is_broken
     }
 
     /// The rows whose calls have ended, which may leave some to hand back. `None` if the run is stopping.

@@ -41,10 +41,6 @@ impl Slots {
         self.most_begun
     }
 
-    pub fn are_all_held(&self) -> bool {
-        self.slots.available_permits() == 0
-    }
-
     /// It waits for the slot too, unless the call is one of a few quick writes and `may_go_ahead`.
     pub async fn claim(&self, may_go_ahead: impl FnOnce() -> bool) -> Slot<'_> {
         let mut slot = Slot { of: self, held: None, place: None };

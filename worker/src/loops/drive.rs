@@ -55,10 +55,9 @@ impl Runner {
         let (running, node) = (&self.running, &self.program().nodes[round.id]);
         let is_parallel = node.as_loop().is_some_and(|settings| settings.is_parallel());
         let (mut driven, mut begun, mut spare_core) = (Driven::default(), FuturesUnordered::new(), None);
+        let has_room =
+            |begun: usize| begun == 0 || (is_parallel && self.at_work.get() < self.window && begun < MOST_BEGUN);
         poll_fn(|waker| {
-            let window = self.window();
-            let has_room =
-                |begun: usize| begun == 0 || (is_parallel && self.at_work.get() < window && begun < MOST_BEGUN);
             for _ in 0..MOST_IN_A_ROW {
                 let has_more = self.has_more(round, &mut driven);
                 if has_more && has_room(begun.len()) {

@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use bytes::Bytes;
 use rowcrew_contract::code::Fault;
@@ -26,12 +25,9 @@ pub(super) struct Runner {
     pub account: RefCell<Account>,
     /// The whole streams that bodies read of nodes outside the Loop.
     pub outer: HashMap<PortRef, Arc<Chunk>>,
-    /// How many iterations are at work. One that waits for another is not.
+    /// How many iterations may be at work, and how many are. One that waits for another is not.
+    pub window: usize,
     pub at_work: Cell<usize>,
-    least_window: usize,
-    began: Instant,
-    /// The iterations' nodes that have made calls.
-    pub calls_ended: Cell<usize>,
     /// By node.
     pub keepings: Vec<std::cell::OnceCell<Keeping>>,
     contexts: Vec<RunContext>,
@@ -76,9 +72,7 @@ impl Runner {
         Ok(Self {
             account: RefCell::new(Account::new(&running)),
             outer,
-            began: Instant::now(),
-            calls_ended: Cell::new(0),
-            least_window: (2 * slots.sum::<usize>()).max(LEAST_WINDOW),
+            window: (2 * slots.sum::<usize>()).max(LEAST_WINDOW),
             at_work: Cell::new(0),
             keepings: nodes.clone().map(|_| Default::default()).collect(),
             contexts: nodes.clone().map(|id| running.job.context(id)).collect(),
@@ -91,13 +85,6 @@ impl Runner {
 
     pub fn program(&self) -> &Program {
         &self.running.job.program
-    }
-
-    /// How many iterations may be at work. Quick reads are heard of up to a millisecond late, so it also has room for
-    /// those that end meanwhile.
-    pub fn window(&self) -> usize {
-        let a_millisecond = self.calls_ended.get() / (1 + self.began.elapsed().as_millis() as usize);
-        self.least_window + (3 * a_millisecond).min(3 * self.least_window)
     }
 
     /// `salt` is the iteration's own.

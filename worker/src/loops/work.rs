@@ -194,7 +194,6 @@ impl Runner {
                     let slice = Arc::new(slice);
                     loop {
                         slice.make_calls(None).await?;
-                        self.calls_ended.update(|calls| calls + 1);
                         let answered = finish(slice.ends().ok_or(Break::Stopped)?.1)?;
                         if !slice.reopen_stale(&answered.1.failures) {
                             return Ok::<_, Break>(answered);

@@ -47,4 +47,12 @@ pub fn without_settings(mut command: Command) -> Command {
 
 pub fn signal(process: u32, name: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {process}")]).status().unwrap().success());
+    // Threads go on for a moment after `kill` has returned.
+    wait_until("the process stands still", || name != "STOP" || is_stopped(process));
+}
+
+fn is_stopped(process: u32) -> bool {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten();
+    let mut states = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("status")).ok());
+    states.all(|status| ["State:\tT", "State:\tZ"].iter().any(|state| status.contains(state)))
 }

@@ -13,6 +13,32 @@ cases:
       files: { out.csv: "item,note,count\nnail,\"5\"\" long\",3\nglue,\"a\nb, c\",4\n" }
       warnings: [{ code: skipped_lines, node: rows }]
 
+  a title as wide as a table of text is passed over:
+    pipeline: *copying
+    files: { in.csv: "Report,Q3\nname,city\nAnn,Oslo\n" }
+    expect: { files: { out.csv: "name,city\nAnn,Oslo\n" }, warnings: [{ code: skipped_lines, node: rows }] }
+
+  a workbook's title is told by the same signs:
+    pipeline:
+      nodes:
+        sure: { type: source, rows: [{ Report: name, Q3: city }, { Report: Ann, Q3: Oslo }] }
+        vague: { type: source, rows: [{ Report: Vorname, Q3: Ort }, { Report: Ann, Q3: Oslo }] }
+        one: { type: load, from: sure, path: sure.xlsx }
+        two: { type: load, from: vague, path: vague.xlsx }
+        passed: { type: source, after: one, path: sure.xlsx }
+        doubted: { type: source, after: [two, passed], path: vague.xlsx }
+        out: { type: load, from: [passed, doubted], path: out.csv }
+    expect:
+      files: { out.csv: "name,city,Report,Q3\nAnn,Oslo,,\n,,Vorname,Ort\n,,Ann,Oslo\n" }
+      warnings: [{ code: skipped_lines, node: passed }, { code: ambiguous_file, node: doubted, says: "skip_rows: 1" }]
+
+  a header that may be a title is read with a warning:
+    pipeline: *copying
+    files: { in.csv: "Firma,Acme\n\nVorname,Ort\nAnn,Oslo\n" }
+    expect:
+      files: { out.csv: "Firma,Acme\nVorname,Ort\nAnn,Oslo\n" }
+      warnings: [{ code: ambiguous_file, node: rows, says: "skip_rows: 2" }]
+
   a TSV file with no tab is read by the delimiter that it has:
     pipeline: *copying
     change: { nodes.rows.path: in.tsv }

@@ -1,5 +1,6 @@
 //! Finds the delimiter and the header from a file's first records.
 
+use super::names;
 use super::scan::{self, Scan};
 use super::words::{self, Label};
 
@@ -8,6 +9,9 @@ const MOST_RECORDS: usize = 500;
 const MOST_TITLES: usize = 50;
 /// Of those that have the shape of the table's rows.
 const MOST_WIDE_TITLES: usize = 8;
+/// The weights of `signs_of_title` from which a record may be a title, and is taken as one.
+const DOUBTFUL: usize = 3;
+const EVIDENT: usize = 6;
 
 /// One way to read a sample.
 #[derive(Debug, Clone, Default)]
@@ -18,6 +22,8 @@ pub struct Guess {
     pub has_titles: bool,
     /// The offset of a later record that could as well be the header.
     pub rival_header: Option<usize>,
+    /// The offset of the next record, if there are a few signs that it is the header.
+    pub doubt: Option<usize>,
     /// The header's fields, less those at its end that have neither a name nor a value below.
     pub columns: usize,
     /// How many fields a record may have, if those past `columns` are empty.
@@ -76,6 +82,10 @@ struct Outline {
     dates: usize,
     /// A field says that it has no value, as no name would.
     has_gap: bool,
+    /// How many fields are common names of columns.
+    common_names: usize,
+    /// Its first field is plain words, and either ends in a colon or has digits beside it, as in `Sales,Q3`.
+    is_caption: bool,
 }
 
 impl Outline {
@@ -101,6 +111,7 @@ fn outlines(sample: &[u8], ended: bool, delimiter: u8) -> Vec<Outline> {
         let is_blank = scan::is_blank(record, delimiter);
         if !is_blank {
             let mut outline = Outline { start, after_blank, ..Outline::default() };
+            let mut begins_plainly = false;
             for field in scan::fields(record, delimiter) {
                 let value = record[field.bytes].trim_ascii();
                 if outline.fields < u64::BITS as usize && words::is_figure(value) {
@@ -111,6 +122,10 @@ fn outlines(sample: &[u8], ended: bool, delimiter: u8) -> Vec<Outline> {
                     outline.label = if outline.fields == 0 { words::label(value) } else { outline.label };
                     outline.dates += usize::from(words::is_date(value));
                     outline.has_gap |= words::means_no_value(value);
+                    outline.common_names += usize::from(names::is_common(value));
+                    let (is_first, has_digit) = (outline.fields == 0, words::has_digit(value));
+                    begins_plainly |= is_first && !has_digit && !value.is_empty();
+                    outline.is_caption |= begins_plainly && if is_first { value.ends_with(b":") } else { has_digit };
                 }
                 outline.fields += 1;
                 if !value.is_empty() {
@@ -133,6 +148,14 @@ fn read_as(records: &[Outline], delimiter: u8, seek_titles: bool) -> Guess {
         let is_title = |rival: &Outline| first.figures != 0 || first.filled == 1 || !rival.fits(first);
         titles += usize::from(rival(rest).is_some_and(is_title));
     }
+    let rival_header = |titles: usize| {
+        let (header, rows) = records[titles..].split_first().filter(|_| seek_titles)?;
+        let may_be_title = wide_titles > 0 || header.figures != 0 || header.dates > 0 || header.label == Label::Title;
+        rival(rows).or(rows.first().filter(|_| may_be_title && figures_under_names(rows) != 0))
+    };
+    if seek_titles && rival_header(titles).is_none() && signs_of_title(&records[titles..]) >= EVIDENT {
+        titles += 1;
+    }
     let Some((header, rows)) = records[titles..].split_first() else {
         return Guess { delimiter, ..Guess::default() };
     };
@@ -140,13 +163,13 @@ fn read_as(records: &[Outline], delimiter: u8, seek_titles: bool) -> Guess {
     let trailing = || fitting().filter(|row| row.fields > header.fields).map(|row| row.fields);
     // One record with a field too many may be a stray delimiter that shifts its values. Many are a habit.
     let habit = trailing().max().filter(|_| trailing().count() * 2 >= rows.len());
-    let may_be_title = wide_titles > 0 || header.figures != 0 || header.dates > 0 || header.label == Label::Title;
-    let next_header = rows.first().filter(|_| may_be_title && figures_under_names(rows) != 0);
+    let is_doubtful = seek_titles && signs_of_title(&records[titles..]) >= DOUBTFUL;
     Guess {
         delimiter,
         start: header.start,
         has_titles: titles > 0,
-        rival_header: rival(rows).or(next_header).filter(|_| seek_titles).map(|rival| rival.start),
+        rival_header: rival_header(titles).map(|rival| rival.start),
+        doubt: rows.first().filter(|_| is_doubtful).map(|next| next.start),
         columns: fitting().map(|row| row.used).fold(header.used.max(1), usize::max),
         most_fields: habit.unwrap_or(header.fields),
         agreeing: 1 + fitting().count(),
@@ -160,6 +183,26 @@ fn rival(rows: &[Outline]) -> Option<&Outline> {
     let (next, rest) = rows.split_first()?;
     let is_set_apart = next.after_blank && !rest.first()?.after_blank;
     (is_set_apart && next.filled == next.fields && names_figures(next, rest)).then_some(next)
+}
+
+/// Weighs what says that the first record is a title and the next the header, where no shape or date does. A blank
+/// line between them is the only sign that is enough for a doubt, as clean files have each of the others.
+fn signs_of_title(records: &[Outline]) -> usize {
+    let [first, next, rows @ ..] = records else { return 0 };
+    let is_better_named = next.common_names > first.common_names;
+    if !(next.is_all_names() || is_better_named) || rows.iter().filter(|row| row.fits(next)).count() * 2 < rows.len() {
+        return 0;
+    }
+    let signs = [
+        (3, next.after_blank && rows.first().is_some_and(|row| !row.after_blank)),
+        (2, first.label == Label::Title),
+        (2, names_figures(next, rows)),
+        (1, first.is_caption),
+        (1, next.filled > 1 && next.common_names == next.filled),
+    ];
+    let weight: usize = signs.into_iter().filter(|(_, holds)| *holds).map(|(weight, _)| weight).sum();
+    let weight = (weight + 2 * next.common_names.min(first.common_names + 2)).saturating_sub(2 * first.common_names);
+    if next.is_all_names() && first.common_names < first.filled { weight } else { weight.min(EVIDENT - 1) }
 }
 
 /// How many of the first records are titles though they may be as wide as the table, so that their words must tell.

@@ -1,6 +1,7 @@
 //! Delimited text, as people save it.
 
 pub mod guess;
+mod names;
 pub mod plain;
 pub mod scan;
 pub mod words;
@@ -52,6 +53,12 @@ impl Layout {
                 format!("this is taken as the header, and the lines above it, from {}, are not read", excerpt(&first));
             warnings
                 .push(input.error(Code::SkippedLines, guess.start, cause).mend("set `skip_rows` to choose the header"));
+        }
+        if let Some(next) = guess.doubt {
+            let line = input.place().1 + line_ends(&input.ahead()[..next]);
+            let cause = format!("this is taken as the header, but could be a title above line {line}");
+            let taken = input.place().1 + line_ends(&input.ahead()[..guess.start]);
+            warnings.push(input.error(Code::AmbiguousFile, guess.start, cause).mend(mend_for_doubt(taken, line)));
         }
         input.pass(guess.start);
         let mut layout = Self { delimiter: guess.delimiter, names: Vec::new(), most_fields: guess.most_fields };
@@ -136,6 +143,11 @@ impl Layout {
             }
         }
     }
+}
+
+/// `taken` and `next` are lines or rows, from 1.
+pub fn mend_for_doubt(taken: u64, next: u64) -> String {
+    format!("set `skip_rows: {}` if it is a title, or `skip_rows: {}` if not", next - 1, taken - 1)
 }
 
 fn is_line_end(byte: &u8) -> bool {

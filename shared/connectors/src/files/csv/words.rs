@@ -1,5 +1,7 @@
 //! What a cell's words say about its line, where the shape of the lines cannot tell a title from a header.
 
+use super::names;
+
 /// How the label in a line such as `Generated,2024-01-31` begins.
 const LABELS: [&str; 16] = [
     "as at",
@@ -43,8 +45,12 @@ pub fn label(cell: &[u8]) -> Label {
     }
 }
 
+pub fn has_digit(cell: &[u8]) -> bool {
+    cell.iter().any(u8::is_ascii_digit)
+}
+
 pub fn is_figure(cell: &[u8]) -> bool {
-    cell.iter().any(u8::is_ascii_digit) && cell.iter().all(|byte| b"0123456789+-.,/: ".contains(byte))
+    has_digit(cell) && cell.iter().all(|byte| b"0123456789+-.,/: ".contains(byte))
 }
 
 /// As `31/01/24`, `31 Jan 2024` and `2024-01-31T09:30:00Z` are.
@@ -65,10 +71,15 @@ pub fn means_no_value(cell: &[u8]) -> bool {
 pub fn stand_in(text: &str) -> &'static str {
     let cell = text.trim().as_bytes();
     match label(cell) {
-        Label::Title => "x:",
+        Label::Title if names::is_common(cell) => "run id",
+        Label::Title if cell.ends_with(b":") => "x:",
+        Label::Title if has_digit(cell) => "run 1",
+        Label::Title => "run",
         Label::Date => "date",
         Label::None if is_date(cell) => "1 Jan 2000",
         Label::None if means_no_value(cell) => "n/a",
+        Label::None if names::is_common(cell) => "id",
+        Label::None if has_digit(cell) => "x1",
         Label::None => "x",
     }
 }

@@ -19,7 +19,7 @@ pub struct Header {
 /// Takes the titles and the header off `rows`.
 pub fn take(rows: &mut VecDeque<Row>, path: &str, dialect: &Dialect, warnings: &mut Vec<Error>) -> Result<Header> {
     if dialect.names.is_none() && dialect.skip_rows.is_none() {
-        let titles = count_titles(rows, path)?;
+        let titles = count_titles(rows, path, warnings)?;
         if let Some(Filled(_, _, first)) = rows.front().and_then(|row| row.cells.first()).filter(|_| titles > 0) {
             let cause = format!(
                 "{}: this is taken as the header, and the rows above it, from {}, are not read",
@@ -56,7 +56,7 @@ fn extent<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Option<(u32, usize
 }
 
 /// Outlines the rows as lines of CSV, with a short stand-in for each value.
-fn count_titles(rows: &VecDeque<Row>, path: &str) -> Result<usize> {
+fn count_titles(rows: &VecDeque<Row>, path: &str, warnings: &mut Vec<Error>) -> Result<usize> {
     let lone = rows.iter().take_while(|row| row.cells.len() == 1).count();
     let Some((left, width)) = extent(rows.iter().skip(lone)) else { return Ok(0) };
     let (mut outline, mut starts, mut above) = (Vec::new(), Vec::new(), 0);
@@ -81,6 +81,12 @@ fn count_titles(rows: &VecDeque<Row>, path: &str) -> Result<usize> {
         let cause = format!("{}: the header could be this or row {other}", name_row(path, one));
         let mend = format!("set `skip_rows: {}` or `skip_rows: {}`", one - 1, other - 1);
         return Err(Error::new(Code::AmbiguousFile, cause).mend(mend));
+    }
+    if let Some(next) = guess.doubt {
+        let [taken, next] = [guess.start, next].map(|offset| rows[index(offset)].number);
+        let cause =
+            format!("{}: this is taken as the header, but could be a title above row {next}", name_row(path, taken));
+        warnings.push(Error::new(Code::AmbiguousFile, cause).mend(csv::mend_for_doubt(taken, next)));
     }
     Ok(index(guess.start))
 }

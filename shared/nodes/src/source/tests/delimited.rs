@@ -118,6 +118,58 @@ fn a_title_as_wide_as_the_table_is_told_from_a_header_that_has_figures() {
 }
 
 #[test]
+fn a_title_above_a_table_of_text_is_passed_over_or_doubted() {
+    let read = |top: &str, settings: &str| read(format!("{top}\nAnn,Oslo\nBo,Rome\n"), settings).unwrap();
+    let evident = [
+        "Report,Q3\nname,city",
+        "Report,Q3\n\nname,city",
+        "Report,Sales\nFirst name,Town",
+        "Acme,Contacts\n\nname,city",
+        "Customer,Acme\n\nname,city",
+        "Acme,Q3\nname,city",
+        "Report,Q3\n\nVorname,Ort",
+        "Acme\nReport,Q3\nname,city",
+        "Report,Q3,all\nname,city",
+    ];
+    for top in evident {
+        let outcome = read(top, "");
+        assert_eq!((outcome.chunk.len(), outcome.warnings.len()), (2, 1), "{top:?}");
+        assert_eq!(outcome.warnings[0].code, Code::SkippedLines, "{top:?}");
+    }
+    let doubtful = [
+        ("Report,Q3\nVorname,Ort", 2),
+        ("Firma,Acme\n\nVorname,Ort", 3),
+        ("Acme,Contacts\nname,city", 2),
+        ("Company,Acme\nname,city", 2),
+        ("Report,Q3\nregion,2023", 2),
+    ];
+    for (top, line) in doubtful {
+        let (outcome, setting) = (read(top, ""), format!("skip_rows: {}", line - 1));
+        assert_eq!((outcome.chunk.len(), outcome.warnings.len()), (3, 1), "{top:?}");
+        assert_says(&outcome.warnings[0], Code::AmbiguousFile, &["line 1", &format!("line {line}"), &setting]);
+        for (setting, rows) in [(&*setting, 2), ("skip_rows: 0", 3)] {
+            let outcome = read(top, setting);
+            assert_eq!((outcome.chunk.len(), outcome.warnings.len()), (rows, 0), "{top:?}");
+        }
+    }
+    let clean = [
+        "Vorname,Ort\nCy,Mexico City",
+        "name,city\n\nCy,Bern",
+        "report,owner\nSales,Cy",
+        "run,outcome\nfirst,ok",
+        "login,rolle\ncy,user",
+        "col1,col2\ncy,user",
+        "field,description\nname,title",
+        "Name:,City:\nCy,Bern",
+        "frage,q1\nwer,Cy",
+    ];
+    for top in clean {
+        let outcome = read(top, "");
+        assert_eq!((outcome.chunk.len(), outcome.warnings.len()), (3, 0), "{top:?}");
+    }
+}
+
+#[test]
 fn other_encodings_and_gzip() {
     let text = "\u{feff}a\tb\r\nZoë\t€\r\n";
     let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();

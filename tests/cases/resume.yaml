@@ -211,3 +211,52 @@ cases:
     then:
       - expect: { error: { code: division_by_zero } }
       - { change: { nodes.calc.columns: {} }, expect: { files: { out.csv: "status\nfailed\nsucceeded\n" } } }
+
+  a table of several nodes' notices gets only those that are new:
+    pipeline: *paying
+    embedded_only: an SQLite file beside the pipeline is read-only on a server
+    change:
+      connections.db: { type: sqlite, url: "sqlite:.rowcrew-shop.db" }
+      nodes.first: { type: source, rows: [{ n: 1 }] }
+      nodes.ids.after: first
+      nodes.audit: { type: load, from: [first.notify, pay.notify], connection: db, table: audit }
+      nodes.back: { type: source, after: [pay, audit], connection: db, query: "SELECT node, status FROM audit ORDER BY rowid" }
+      nodes.out.from: back
+    files: *three
+    api: *second_refused
+    expect: *stopped_at_second
+    then: [{ expect: { files: { out.csv: "node,status\nfirst,succeeded\npay,failed\npay,succeeded\n" } } }]
+
+  a table of failed rows gets each new failure, and equal rows as often as they fail:
+    pipeline: *paying
+    embedded_only: an SQLite file beside the pipeline is read-only on a server
+    change:
+      connections.db: { type: sqlite, url: "sqlite:.rowcrew-shop.db" }
+      nodes.pay.on_error: fail
+      nodes.why: { type: transform, from: pay.error, select: error_status }
+      nodes.rejects: { type: load, from: why, connection: db, table: rejects }
+      nodes.back: { type: source, after: [pay, rejects], connection: db, query: SELECT * FROM rejects ORDER BY rowid }
+      nodes.out.from: back
+    files: *three
+    api:
+      POST /pay/1/10: [{ status: 400 }, *paid]
+      POST /pay/2/20: [{ status: 400 }, { status: 400 }, { status: 400 }, *paid]
+      POST /pay/3/30: [{ status: 400 }, { status: 409 }, { status: 400 }, *paid]
+    expect: { error: { code: http_status }, calls: 3 }
+    then:
+      - expect: { error: { code: http_status }, calls: 3 }
+      - expect: { error: { code: http_status }, calls: 2 }
+      - expect: { files: { out.csv: "error_status\n400\n400\n400\n409\n" } }
+
+  a Loop over notices appends the new ones:
+    pipeline: *paying
+    embedded_only: an SQLite file beside the pipeline is read-only on a server
+    change:
+      connections.db: { type: sqlite, url: "sqlite:.rowcrew-shop.db" }
+      nodes.each: { type: loop, from: pay.notify, body: { audit: { type: load, from: item, connection: db, table: audit } } }
+      nodes.back: { type: source, after: [pay, each], connection: db, query: SELECT status FROM audit ORDER BY rowid }
+      nodes.out.from: back
+    files: *three
+    api: *second_refused
+    expect: *stopped_at_second
+    then: [{ expect: { files: { out.csv: "status\nfailed\nsucceeded\n" } } }]

@@ -212,4 +212,8 @@ impl Staged for Restaged<'_, '_> {
     fn is_marked(&mut self, target: &str) -> Result<bool> {
         self.publisher.marks.is_marked(target)
     }
+
+    fn marks_after(&mut self, start: &str) -> Result<Vec<String>> {
+        self.publisher.marks.marks_after(start)
+    }
 }

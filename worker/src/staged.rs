@@ -16,7 +16,7 @@ use tokio::runtime::Handle;
 use crate::task::Running;
 
 /// `id` is the Load, or the Node Call that ran it. Failed rows and notices that it has appended stay as the record of
-/// that failure, and are no reason to refuse the resume that mends it.
+/// that failure, and a resume adds only those that are new.
 pub(crate) fn publish(
     program: &Program,
     id: NodeId,
@@ -24,18 +24,14 @@ pub(crate) fn publish(
     context: &RunContext,
     staged: &mut dyn Staged,
 ) -> Result<()> {
-    match writing.appends().then(|| program.branch(id)) {
-        Some(Branch::Errors) if staged.count() == 0 && staged.is_marked(&writing.target(&context.parameters)?)? => {
-            Ok(())
-        }
-        // Other notices are another load, and the same ones land once.
-        Some(Branch::Notices) if program.nodes[id].within.is_none() => {
-            let parts = (0..staged.count()).map(|index| staged.get(index)).collect::<Result<Vec<_>>>()?;
-            let node = format!("{}.{}", context.node, Digest::of_all(parts));
-            writing.publish(&RunContext { node, ..context.clone() }, staged)
-        }
-        _ => writing.publish(context, staged),
+    let is_of_failures = || program.outwards(id).any(|node| program.branch(node) != Branch::Main);
+    if !writing.appends() || !is_of_failures() {
+        return writing.publish(context, staged);
     }
+    if staged.count() == 0 && staged.is_marked(&writing.target(&context.parameters)?)? {
+        return Ok(());
+    }
+    writing.publish_news(context, staged)
 }
 
 pub(crate) struct StagedParts<'a> {
@@ -53,6 +49,11 @@ impl<'a> StagedParts<'a> {
             page: PageKey { attempt, site, first: Bytes::new(), last: Bytes::from_static(&[0xff]) },
             marks: None,
         }
+    }
+
+    fn marks(&mut self) -> Result<&HashSet<Bytes>> {
+        let marks = self.marks.take().map_or_else(|| Handle::current().block_on(self.stored_marks()), Ok)?;
+        Ok(self.marks.insert(marks))
     }
 
     async fn stored_marks(&self) -> Result<HashSet<Bytes>> {
@@ -101,9 +102,11 @@ impl Staged for StagedParts<'_> {
     }
 
     fn is_marked(&mut self, target: &str) -> Result<bool> {
-        if self.marks.is_none() {
-            self.marks = Some(Handle::current().block_on(self.stored_marks())?);
-        }
-        Ok(self.marks.as_ref().is_some_and(|marks| marks.contains(target.as_bytes())))
+        Ok(self.marks()?.contains(target.as_bytes()))
+    }
+
+    fn marks_after(&mut self, start: &str) -> Result<Vec<String>> {
+        let rests = self.marks()?.iter().filter_map(|mark| mark.strip_prefix(start.as_bytes()));
+        Ok(rests.map(|rest| String::from_utf8_lossy(rest).into_owned()).collect())
     }
 }

@@ -130,3 +130,17 @@ cases:
     api: *second_refused
     expect: { error: { code: http_status, node: calc } }
     then: [{ expect: { calls: 1, files: { out.csv: "id,error_code\n2,http_status\n" } } }]
+
+  notices are appended to a table in a failed run, and its resume adds the others:
+    pipeline: *watching
+    embedded_only: an SQLite file beside the pipeline is read-only on a server
+    change:
+      connections.db: { type: sqlite, url: "sqlite:.rowcrew-shop.db" }
+      nodes.each.body.log: { type: load, from: told, connection: db, table: audit }
+      nodes.back: { type: source, after: each, connection: db, query: SELECT * FROM audit ORDER BY rowid }
+      nodes.out.from: back
+    api: { POST /pay/2: [{ status: 400 }, { status: 400 }, *paid], POST /pay/*: *paid }
+    expect: { error: { code: http_status, node: calc }, calls: 2 }
+    then:
+      - expect: { error: { code: http_status, node: calc }, calls: 1 }
+      - expect: { files: { out.csv: "id,status\n1,succeeded\n2,failed\n2,succeeded\n3,succeeded\n4,succeeded\n" } }

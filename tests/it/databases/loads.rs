@@ -73,6 +73,27 @@ fn a_resume_that_computes_the_rows_again_does_not_append_them_again() {
 }
 
 #[test]
+fn a_resume_appends_only_the_failed_rows_that_are_new() {
+    on_each(|shop| {
+        shop.project.write("in.csv", numbered("id", 6000, |id| id.to_string()));
+        shop.run(
+            "given: { type: source, path: in.csv }
+             calc: { type: transform, from: given, on_error: fail, columns: { x: 'IF(id <= 5000, id / 0, 1)' } }
+             why: { type: transform, from: calc.error, select: id }
+             put: { type: load, from: why, connection: db, table: rejects }",
+        )
+        .exits(1);
+        for (old, new) in [("id <= 5000", "id BETWEEN 100 AND 5500"), ("id BETWEEN 100 AND 5500", "id <= 5600")] {
+            shop.project.edit("p.yaml", old, new);
+            shop.project.run("resume").exits(1).says("division_by_zero");
+        }
+        let query = "SELECT COUNT(*) AS n, COUNT(DISTINCT id) AS ids, MAX(id) AS top FROM rejects";
+        let counted = shop.rows(&format!("last: {{ type: source, connection: db, query: '{query}' }}"));
+        assert_eq!(counted.trim(), r#"{"n":5600,"ids":5600,"top":5600}"#);
+    });
+}
+
+#[test]
 fn loads_of_one_missing_table_take_turns() {
     on_each(|shop| {
         let put = |at| format!("\nput{at}: {{ type: load, from: given, connection: db, table: Fresh }}");

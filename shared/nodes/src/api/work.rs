@@ -240,6 +240,11 @@ pub trait Writing: Send + Sync {
 
     /// It is repeated after a crash, so a target that it marked earlier is this run's own.
     fn publish(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()>;
+
+    /// For one that appends, where a resume may bring other rows: it adds those that this run has not added yet.
+    fn publish_news(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()> {
+        self.publish(context, staged)
+    }
 }
 
 /// A Load's staged chunks, in order, and its durable notes.
@@ -251,4 +256,7 @@ pub trait Staged {
     fn mark(&mut self, targets: &[&str]) -> Result<()>;
 
     fn is_marked(&mut self, target: &str) -> Result<bool>;
+
+    /// What follows `start` in each mark that has it, in any order.
+    fn marks_after(&mut self, start: &str) -> Result<Vec<String>>;
 }

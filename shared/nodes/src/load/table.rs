@@ -123,6 +123,16 @@ impl Writing for TableWriting {
     }
 
     fn publish(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()> {
+        self.land(context, staged, false)
+    }
+
+    fn publish_news(&self, context: &RunContext, staged: &mut dyn Staged) -> Result<()> {
+        self.land(context, staged, self.appends())
+    }
+}
+
+impl TableWriting {
+    fn land(&self, context: &RunContext, staged: &mut dyn Staged, adds_news: bool) -> Result<()> {
         let keys = match &self.keys {
             Some(keys) => keys,
             None if staged.count() == 0 => return Ok(()),
@@ -133,7 +143,8 @@ impl Writing for TableWriting {
         };
         let (table, schema) = (self.table.render(&context.parameters)?, &self.schema);
         let mut chunks = Chunks { staged, schema, target: table.to_string() };
-        let landing = Landing { run: &context.run, node: &context.node, table, mode: self.mode, schema, keys };
+        let landing =
+            Landing { run: &context.run, node: &context.node, table, mode: self.mode, schema, keys, adds_news };
         Database::open(&self.connection, &context.access(), true)?.load(&landing, &mut chunks)
     }
 }
@@ -155,5 +166,13 @@ impl Staging for Chunks<'_> {
 
     fn confirm(&mut self) -> Result<()> {
         self.staged.mark(&[&self.target])
+    }
+
+    fn note(&mut self, note: &str) -> Result<()> {
+        self.staged.mark(&[note])
+    }
+
+    fn notes(&mut self, start: &str) -> Result<Vec<String>> {
+        self.staged.marks_after(start)
     }
 }

@@ -33,7 +33,7 @@ impl Marker {
         Ok(Self { dialect, table, id: id.to_string(), run: landing.run.id.clone() })
     }
 
-    /// The digest of the rows that have landed.
+    /// The digest of the rows that have landed, or the token of the notes that list them.
     pub fn content(&self, session: &mut dyn Session) -> Result<Option<String>> {
         Ok(session.texts(&self.by_id("SELECT content FROM"))?.into_iter().flatten().next())
     }

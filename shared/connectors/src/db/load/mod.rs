@@ -3,6 +3,7 @@
 mod create;
 mod feed;
 mod marker;
+mod news;
 mod upsert;
 
 use rowcrew_contract::ids::RunKey;
@@ -13,6 +14,7 @@ use serde::Deserialize;
 
 use self::feed::Feed;
 use self::marker::Marker;
+use self::news::News;
 use super::dialect::Dialect;
 use super::name::TableName;
 use super::session::{Database, Session, Table, TableColumn};
@@ -35,6 +37,8 @@ pub struct Landing<'a> {
     pub schema: &'a Schema,
     /// For an upsert: places among the columns.
     pub keys: &'a [usize],
+    /// For an append: a resume may bring other rows, and adds those that have not landed.
+    pub adds_news: bool,
 }
 
 /// A Load's chunks, in order.
@@ -45,6 +49,12 @@ pub trait Staging {
 
     /// Fails if the load has passed to another worker.
     fn confirm(&mut self) -> Result<()>;
+
+    /// It is kept for as long as the run can be resumed.
+    fn note(&mut self, note: &str) -> Result<()>;
+
+    /// What follows `start` in each note that has it, in any order.
+    fn notes(&mut self, start: &str) -> Result<Vec<String>>;
 }
 
 impl Database {
@@ -87,7 +97,18 @@ impl Landing<'_> {
             return Err(Error::new(Code::DatabaseError, cause).mend("change the table to `ENGINE=InnoDB`"));
         }
         let (columns, quoted) = (self.columns_in(table)?, table.name.quoted(dialect));
-        if let Some(landed) = marker.content(session)? {
+        let landed = marker.content(session)?;
+        if self.adds_news
+            && let Some(mut news) = News::since(landed.as_deref(), staging)?
+        {
+            let mut feed = Feed::new(self, &columns, &mut news);
+            if !columns.is_empty() {
+                session.insert(&quoted, &columns, &mut || feed.batch())?;
+            }
+            let token = news.finish()?;
+            return commit(session, marker, &token, staging);
+        }
+        if let Some(landed) = landed {
             let mut feed = Feed::new(self, &columns, staging);
             while feed.batch()?.is_some() {}
             if feed.content() == landed {
@@ -108,9 +129,8 @@ impl Landing<'_> {
             Mode::Append | Mode::Replace => session.insert(&quoted, &columns, &mut || feed.batch())?,
             Mode::Upsert => upsert::merge(session, dialect, &quoted, &columns, self.keys, &mut feed)?,
         }
-        marker.write(session, &feed.content())?;
-        staging.confirm()?;
-        session.execute("COMMIT")
+        let content = feed.content();
+        commit(session, marker, &content, staging)
     }
 
     /// The table's column for each of the stream's.
@@ -127,6 +147,12 @@ impl Landing<'_> {
         }
         Ok(columns)
     }
+}
+
+fn commit(session: &mut dyn Session, marker: &Marker, content: &str, staging: &mut dyn Staging) -> Result<()> {
+    marker.write(session, content)?;
+    staging.confirm()?;
+    session.execute("COMMIT")
 }
 
 /// MySQL cannot roll back the making of a table.

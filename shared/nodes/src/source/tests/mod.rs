@@ -237,4 +237,8 @@ impl Staged for Shelf {
     fn is_marked(&mut self, target: &str) -> Result<bool> {
         Ok(self.marks.contains(target))
     }
+
+    fn marks_after(&mut self, start: &str) -> Result<Vec<String>> {
+        Ok(self.marks.iter().filter_map(|mark| mark.strip_prefix(start).map(String::from)).collect())
+    }
 }

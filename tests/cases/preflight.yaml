@@ -60,6 +60,34 @@ cases:
           body: { inner: { type: filter, from: item, where: n > third } }
     expect: { exit: 2, says: ["`first`", "`second`", "`third`", "`concurrency`", "`parallel`", Found 6 errors] }
 
+  nor those about the rows that a lookup looks in:
+    pipeline:
+      nodes:
+        rows: { type: source, rows: [{ n: 2 }] }
+        one: { type: lookup, from: rows, with: later, on: { n: first }, columns: [name, second], join: outer }
+        two: { type: lookup, from: rows, with: third, on: n, join: outer }
+        three: { type: lookup, from: rows, with: [later], on: { n: m } }
+        each: { type: loop, from: rows, body: { four: { type: lookup, from: item, with: item, on: { n: fourth }, join: outer } } }
+        later: { type: source, rows: [{ n: 2, name: x }] }
+    expect: { exit: 2, says: ["`first`", "`second`", "`third`", "`fourth`", Found 8 errors] }
+
+  nor those of a target that only Node Calls run:
+    pipeline:
+      connections: { api: { type: http, base_url: "http://127.0.0.1:1" } }
+      nodes:
+        rows: { type: source, rows: [{ n: 2 }] }
+        get: { type: api_lookup, connection: api, path: "x/${first}", query: { a: "${n}${tag}", b: "${mended}" }, concurrency: many }
+        wide: { type: transform, columns: { x: second + tag } }
+        joined: { type: lookup, with: rows, on: { tag: third }, join: outer }
+        each:
+          type: loop
+          from: rows
+          body:
+            one: { type: node_call, from: item, target: get, bindings: { tag: n, query.b: n } }
+            two: { type: node_call, from: one, target: joined, bindings: { tag: 1 } }
+            three: { type: node_call, from: item, target: wide, bindings: { tag: n }, cache: 5 }
+    expect: { exit: 2, says: ["`first`", "`second`", "`third`", Found 6 errors] }
+
   what only follows from a setting of the wrong kind is not reported:
     pipeline:
       nodes:

@@ -152,7 +152,13 @@ impl Scheduler {
         logged.is_some_and(|logged| self.graph.node(node).is_some_and(|node| *logged >= node.most_log_lines))
     }
 
-    pub(super) fn warn(&mut self, warning: Error, is_news: bool) {
+    pub(super) fn warn(&mut self, mut warning: Error, is_news: bool) {
+        // A worker that finds no records cannot tell empty answers from failed calls.
+        let node = warning.node.as_ref().filter(|_| warning.code == Code::NoRecords);
+        let counts = node.and_then(|node| self.graph.node(node)).map(|node| self.counts(node));
+        if counts.is_some_and(|counts| counts.rows_failed > 0 && counts.rows_failed == counts.rows_in) {
+            warning = warning.mend("every row failed: mend that, or declare `columns` to have them on such a day too");
+        }
         let key = format!("{:?} {} {}", warning.node, warning.code, warning.cause);
         if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains_key(&key) {
             self.effects.log.extend(is_news.then(|| (Level::Warning, warning.clone())));

@@ -11,8 +11,10 @@ pub struct Naming<'a> {
 }
 
 impl<'a> Naming<'a> {
+    /// A lent column holds no name, as the Node Call takes it back.
     pub fn new(input: &Schema, warnings: &'a mut Vec<Error>) -> Self {
-        Self { taken: input.names().map(str::to_owned).collect(), warnings }
+        let own = input.columns.iter().filter(|column| !column.is_lent);
+        Self { taken: own.map(|column| column.name.clone()).collect(), warnings }
     }
 
     /// A column whose name is taken becomes `name_2`, with a warning that ends in `mend` if there is no prefix.

@@ -78,6 +78,9 @@ pub struct Column {
     /// It is part of the primary key of the table that it was read from.
     #[serde(default)]
     pub is_key: bool,
+    /// A Node Call has lent it to its target's input, and takes it back from the output.
+    #[serde(skip)]
+    pub is_lent: bool,
 }
 
 /// Marks learned text whose values are all dates or numbers in a spelling that is not read unasked
@@ -103,7 +106,7 @@ impl std::hash::Hash for Lookalike {
 
 impl Column {
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), ty, lookalike: None, is_key: false }
+        Self { name: name.into(), ty, lookalike: None, is_key: false, is_lent: false }
     }
 }
 

@@ -97,7 +97,7 @@ fn united(group: &[&Column], warnings: &mut Vec<Error>) -> Column {
     let mut filled = group.iter().filter(|column| column.ty != Type::Null);
     let lookalike = filled.next().and_then(|first| first.lookalike.clone());
     let lookalike = lookalike.filter(|_| filled.all(|column| column.lookalike.is_some()));
-    Column { name: name.clone(), ty, lookalike, is_key: group.iter().all(|column| column.is_key) }
+    Column { lookalike, is_key: group.iter().all(|column| column.is_key), ..Column::new(name, ty) }
 }
 
 /// Its values in a type that `common_type` gave, or as `json`.

@@ -95,6 +95,63 @@ cases:
       nodes.target: { type: lookup, with: tags, on: tag, columns: [tag, name] }
     expect: { warnings: [], files: { out.csv: "id,n,tag,name\n1,5,,\n2,7,,\n3,6,t3,three\n" } }
 
+  so may an XML field:
+    pipeline: *calling
+    change:
+      nodes.target: { type: xml, column: tag, fields: { tag: /a } }
+      nodes.each.body.call.bindings.tag: "<a>x{{item.id}}</a>"
+    expect: { warnings: [], files: { out.csv: "id,n,tag\n1,5,x1\n2,7,x1\n3,6,x3\n" } }
+
+  an XML field does not take the name of a column that the binding hides:
+    pipeline: *calling
+    change:
+      nodes.rows.rows: [{ id: 1, tag: own }]
+      nodes.target: { type: xml, column: tag, fields: { tag: /a } }
+      nodes.each.body.call.bindings.tag: "<a>x{{item.id}}</a>"
+    expect: { warnings: [{ code: column_clash }], files: { out.csv: "id,tag,tag_2\n1,own,x1\n" } }
+
+  so may a batch's answer:
+    pipeline: *calling
+    change:
+      nodes.each.batch_size: 3
+      nodes.target: { type: api_batch_lookup, connection: api, path: b, match: { column: tag, field: tag } }
+    api: { POST /b: { body: [{ tag: t1, v: 1 }] } }
+    expect: { warnings: [], files: { out.csv: "id,n,tag,v\n1,5,t1,1\n2,7,t1,1\n3,6,t1,1\n" } }
+
+  so may the answer to a batch of items:
+    pipeline: *calling
+    change:
+      nodes.each.batch_size: 3
+      nodes.target: { type: api_batch_lookup, connection: api, path: b, item: "${tag}", match: { column: tag, field: tag } }
+    api: { POST /b: { body: [{ tag: t1, v: 1 }] } }
+    expect: { warnings: [], files: { out.csv: "id,n,tag,v\n1,5,t1,1\n2,7,t1,1\n3,6,t1,1\n" } }
+
+  a batch's answer does not take the name of the rows' last column:
+    pipeline: *calling
+    change:
+      nodes.rows.rows: [{ id: 1, tag: t1 }]
+      nodes.target: { type: api_batch_lookup, connection: api, path: b, match: { column: tag, field: tag } }
+    api: { POST /b: { body: [{ tag: t1 }] } }
+    expect: { warnings: [{ code: column_clash }], files: { out.csv: "id,tag,tag_2\n1,t1,t1\n" } }
+
+  a binding that the target selects is a column like any other:
+    pipeline: *calling
+    change:
+      nodes.target: { type: transform, select: "id, tag" }
+      nodes.each.body.call.bindings.tag: "'<a>x</a>'"
+      nodes.each.body.parsed: { type: xml, from: call, column: tag, fields: { tag: /a } }
+      nodes.rows.rows: [{ id: 1 }]
+    expect: { warnings: [{ code: column_clash }], files: { out.csv: "id,tag,tag_2\n1,<a>x</a>,x\n" } }
+
+  Salesforce's id may have the name of a binding:
+    pipeline: *calling
+    change:
+      nodes.rows.rows: [{ Due: 5 }]
+      nodes.target: { type: load, connection: org, object: Contact, mode: update, id_column: Id }
+      nodes.each.body.call.bindings: { Id: "'003A'" }
+    api: { PATCH /services/*: { body: [{ id: "003AAA", success: true, errors: [] }] } }
+    expect: { warnings: [], files: { out.csv: "Due,Id\n5,003AAA\n" } }
+
   a lookup in Salesforce:
     pipeline: *calling
     change: { nodes.target: { type: lookup, connection: org, object: Account, on: { tag: Code }, columns: [Name] } }

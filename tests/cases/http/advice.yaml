@@ -48,3 +48,34 @@ cases:
     api: { POST /n/1: { body: { d: 1 } } }
     change: { nodes.ids.rows: [{ id: 1 }], nodes.call.prefix: i }
     expect: { warnings: [{ code: column_clash, says: "choose another `prefix`" }] }
+
+  where every call failed, no_records says so:
+    api: *api
+    change: { nodes.call.on_error: continue, nodes.call.records_path: data }
+    expect: { warnings: [{ code: no_records, says: every row failed }, { code: rows_failed }] }
+
+  so it does in a Loop:
+    api: *api
+    change:
+      nodes.call:
+        type: loop
+        from: ids
+        body: { one: { type: api_lookup, from: item, connection: api, method: POST, path: n/1, on_error: continue } }
+    expect: { warnings: [{ code: no_records, says: every row failed }, { code: rows_failed }] }
+
+  where some answer came, no_records advises its records_path:
+    api: { POST /n/1: { status: 400 }, POST /n/*: { body: { rows: [] } } }
+    change: { nodes.call.on_error: continue, nodes.call.records_path: data }
+    expect: { warnings: [{ code: no_records, says: "check `records_path`" }, { code: rows_failed }] }
+
+  for a HEAD, no_records says that it has no body:
+    api: { HEAD /n: {} }
+    change: { nodes.call: { type: api_lookup, from: ids, connection: api, method: head, path: n, status_column: status } }
+    expect: { warnings: [{ code: no_records, says: "set `columns: {}`" }] }
+
+  a HEAD that declares no columns has no warning:
+    api: { HEAD /n: {} }
+    change:
+      nodes.call: { type: api_lookup, from: ids, connection: api, method: HEAD, path: n, status_column: status, columns: {} }
+      nodes.out: { type: load, from: call, path: out.csv }
+    expect: { warnings: [], files: { out.csv: "id,status\n1,200\n,200\n3,200\n4,200\n" } }

@@ -87,22 +87,9 @@ impl Matching {
         let added = chosen.iter().map(|(place, column)| (*place, column.ty)).collect();
         let columns = chosen.into_iter().map(|(_, column)| Column { is_key: false, ..column }).collect();
         let mend = "set a `prefix`, or choose the `columns` to add";
-        let columns =
-            Naming::new(&self.without_lent(context), &mut context.warnings).place(columns, &self.prefix, mend);
+        let columns = Naming::new(input, &mut context.warnings).place(columns, &self.prefix, mend);
         let output = Schema { columns: input.columns.iter().cloned().chain(columns).collect(), absent };
         Some(Joining { keys, added, output, join: self.join, matches: self.matches })
-    }
-
-    /// The input's own columns. Those that a Node Call has lent it stand in front, and take no name from an added one.
-    fn without_lent(&self, context: &BindContext) -> Schema {
-        let is_bound = |name: &&String| context.parameters.locals.binds(name);
-        let mut lent: Vec<&String> = self.on.0.iter().map(|(own, _)| own).filter(is_bound).collect();
-        let own = context.input.columns.iter().skip_while(|column| {
-            let before = lent.len();
-            lent.retain(|name| **name != column.name);
-            lent.len() < before
-        });
-        Schema::new(own.cloned())
     }
 
     fn named_columns(&self, theirs: &Schema, context: &mut BindContext) -> Option<Vec<(Option<usize>, Column)>> {

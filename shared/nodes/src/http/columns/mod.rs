@@ -254,8 +254,8 @@ fn learned_names<'a>(learn: Learn, known: Knowledge<'a>, warnings: &mut Vec<Erro
         (Knowledge::Early(survey), Learn::First) if survey.has_names() => (survey.first_names().collect(), None),
         (Knowledge::Nothing | Knowledge::Early(_), _) => (Vec::new(), Some(Type::Pending)),
         (Knowledge::Whole(survey), _) if !survey.has_names() => {
-            let warning = Error::new(Code::NoRecords, "no answer had records, so no columns were added");
-            warnings.push(warning.mend("check `records_path`, or declare `columns` to have them on such a day too"));
+            // The advice depends on the request, so the planner adds it.
+            warnings.push(Error::new(Code::NoRecords, "no answer had records, so no columns were added"));
             (Vec::new(), Some(Type::Null))
         }
         (Knowledge::Whole(survey), Learn::All) => (survey.names().collect(), None),

@@ -60,6 +60,30 @@ test("pipelines and files are searched and paged by the server @serve", async ({
   await expect(page.getByRole("button", { name: "Next page" })).toHaveCount(0);
 });
 
+test("a name and a path are found beyond a project's first files @serve", async ({ page, project, editor }) => {
+  for (let id = 100; id < 305; id++) await project.putFile(`a${id}.csv`, "id\n");
+  await project.putFile("zebra.csv", "id\n");
+  const whole: string[] = [];
+  page.on("request", (request) => void (/api.*\/(files|pipelines)$/.test(request.url()) && whole.push(request.url())));
+
+  await editor.open("zoo.yaml", "nodes:\n  rows: { type: source, path: a100.csv }\n");
+  const path = (await editor.configure("rows")).getByLabel("Path", { exact: true });
+  const searched = page.waitForResponse(/files\?text=zeb&limit=200$/);
+  await path.fill("zeb");
+  await searched;
+  await expect(async () => {
+    await path.press("Control+Space");
+    await expect(page.getByRole("option", { name: "zebra.csv" })).toBeVisible({ timeout: 1000 });
+  }).toPass();
+
+  page.on("dialog", (leaving) => void leaving.accept());
+  await page.goto(`${project.pages}/pipelines`);
+  await page.getByRole("button", { name: "New pipeline" }).click();
+  await page.getByRole("textbox", { name: "Name" }).fill("zoo");
+  await expect(page.getByRole("dialog")).toContainText("A pipeline has this name already.");
+  expect(whole).toEqual([]);
+});
+
 test("the cache's namespaces are paged @serve", async ({ page, project }) => {
   const writer = (id: number) =>
     `  w${id}: { type: cache, mode: write, from: one, namespace: n${100 + id}, key: id, value_column: id }`;

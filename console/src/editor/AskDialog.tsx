@@ -9,13 +9,15 @@ interface Props {
   placeholder?: string;
   hint: (name: string) => ReactNode;
   objection: (name: string) => string | undefined;
+  onType?: (name: string) => void;
   /** The dialog closes when it has succeeded, and shows what it throws. */
   onName: (name: string) => unknown;
   onClose: () => void;
 }
 
 /** Asks for a name. */
-export function AskDialog({ title, action, initial = "", placeholder, hint, objection, onName, onClose }: Props) {
+export function AskDialog(props: Props) {
+  const { title, action, initial = "", placeholder, hint, objection, onType, onName, onClose } = props;
   const form = useId();
   const [typed, setTyped] = useState(initial);
   const [failure, setFailure] = useState<string>();
@@ -59,6 +61,7 @@ export function AskDialog({ title, action, initial = "", placeholder, hint, obje
           onChange={(event) => {
             setTyped(event.target.value);
             setFailure(undefined);
+            onType?.(event.target.value.trim());
           }}
         />
       </form>

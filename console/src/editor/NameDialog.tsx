@@ -1,7 +1,8 @@
-import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
 import { useProject } from "../shell/session";
 import { AskDialog } from "./AskDialog";
-import { isPipeline, pipelinesQuery } from "./saved";
+import { usePaths } from "./paths";
+import { isPipeline } from "./saved";
 
 interface Props {
   title: string;
@@ -17,12 +18,11 @@ const fileOf = (name: string) => (isPipeline(name) ? name : `${name}.yaml`);
 
 /** Asks for the name of a pipeline that is not there yet. */
 export function NameDialog({ onName, ...rest }: Props) {
-  const { data: pipelines } = useQuery(pipelinesQuery(useProject().project));
+  const [typed, setTyped] = useState(rest.initial ?? "");
+  const paths = usePaths(useProject().project, typed && fileOf(typed));
   function objection(name: string) {
     if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_ .-]*$/u.test(name)) return "Use letters, digits, spaces, dots, _ and -.";
-    return pipelines?.some(({ file_name }) => file_name === fileOf(name))
-      ? "A pipeline has this name already."
-      : undefined;
+    return paths.includes(fileOf(name)) ? "A pipeline has this name already." : undefined;
   }
   return (
     <AskDialog
@@ -31,6 +31,7 @@ export function NameDialog({ onName, ...rest }: Props) {
       placeholder="score-customers"
       hint={(name) => `It is kept as the file ${fileOf(name || "NAME")}.`}
       objection={objection}
+      onType={setTyped}
       onName={(name) => onName(fileOf(name))}
     />
   );

@@ -1,6 +1,5 @@
-import { useQuery } from "@tanstack/react-query";
 import { useLatest } from "../../code/latest";
-import { filesQuery } from "../../editor/saved";
+import { usePaths } from "../../editor/paths";
 import { useUploads } from "../../editor/uploads";
 import { Button } from "../../ui";
 import { useDraft } from "../draft";
@@ -15,17 +14,16 @@ export function FilePicker(props: ControlProps) {
   const { project, fileName } = useDraft();
   const latest = useLatest(props);
   const uploads = useUploads();
-  const files = useQuery(filesQuery(project)).data?.files ?? [];
+  const wantsPipeline = props.setting.marks.editor === "pipeline";
+  const typed = typeof props.value === "string" ? props.value.trim() : "";
+  const found = usePaths(project, typed || (wantsPipeline ? ".y" : ""));
   if (props.siblings.has("connection")) return <CodeInput {...props} />;
 
   async function upload(chosen: File[]) {
     const [path] = await uploads.upload(chosen);
     if (path !== undefined) latest.current.onChange(path);
   }
-  const wantsPipeline = props.setting.marks.editor === "pipeline";
-  const paths = files
-    .map(({ path }) => path)
-    .filter((path) => /\.ya?ml$/.test(path) === wantsPipeline && path !== fileName);
+  const paths = found.filter((path) => /\.ya?ml$/.test(path) === wantsPipeline && path !== fileName);
   return (
     <>
       <div className="beside">

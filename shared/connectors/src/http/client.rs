@@ -111,6 +111,7 @@ impl Transport {
             .retry(reqwest::retry::never())
             .referer(false)
             .no_gzip()
+            .no_deflate()
             .default_headers(HeaderMap::from_iter([(
                 ACCEPT_ENCODING,
                 HeaderValue::from_static("zstd,gzip,deflate,br"),

@@ -1,10 +1,8 @@
 //! One request and its answer: its capped body, and whether it can have arrived. It follows no redirect.
 
 use std::error::Error as StdError;
-use std::io::Read;
 
-use flate2::read::MultiGzDecoder;
-use reqwest::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, LOCATION};
+use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Method, Response};
 use rowcrew_contract::journal::{Answer, Reply};
 use rowcrew_contract::{Code, Error, Limits};
@@ -12,6 +10,7 @@ use url::Url;
 
 use super::client::Clients;
 use super::origin::authority;
+use super::packing::Packing;
 use super::send::is_success;
 
 /// The status of a failed answer says enough, so its body is cut here instead of being refused.
@@ -62,7 +61,7 @@ pub(super) fn is_redirect(status: u16) -> bool {
 
 async fn read(mut response: Response, with_body: bool, limits: &Limits) -> Reply {
     let status = response.status().as_u16();
-    let is_gzip = take_gzip(response.headers_mut());
+    let packing = Packing::take(response.headers_mut());
     let headers = header_lines(response.headers());
     let answered = |body: Vec<u8>| Reply::Answered(Answer { status, headers, body: body.into() });
     if !with_body || status == 204 {
@@ -84,10 +83,9 @@ async fn read(mut response: Response, with_body: bool, limits: &Limits) -> Reply
             Err(error) => return lost(&error, response.url()),
         }
     }
-    if is_gzip && (1..=most).contains(&body.len()) {
+    if let Some(packing) = packing.filter(|_| (1..=most).contains(&body.len())) {
         let packed = std::mem::take(&mut body);
-        let unpacked = MultiGzDecoder::new(&packed[..]).take(most as u64 + 1).read_to_end(&mut body);
-        corruption = unpacked.err().map(|error| error.to_string());
+        corruption = packing.unpack(&packed, most + 1, &mut body).err().map(|error| error.to_string());
     }
     match corruption {
         _ if !is_success(status) => answered(body),
@@ -99,17 +97,6 @@ async fn read(mut response: Response, with_body: bool, limits: &Limits) -> Reply
             Reply::Unusable { status, error: error.mend("set the header `Accept-Encoding: identity`") }
         }
     }
-}
-
-/// reqwest unpacks the other encodings. Of gzip it would give only the first member, without a word.
-fn take_gzip(headers: &mut HeaderMap) -> bool {
-    let encoding = headers.get(CONTENT_ENCODING).map_or(&[][..], |encoding| encoding.as_bytes());
-    let is_gzip = encoding.eq_ignore_ascii_case(b"gzip") || encoding.eq_ignore_ascii_case(b"x-gzip");
-    if is_gzip {
-        headers.remove(CONTENT_ENCODING);
-        headers.remove(CONTENT_LENGTH);
-    }
-    is_gzip
 }
 
 fn header_lines(headers: &HeaderMap) -> String {

@@ -10,6 +10,7 @@ mod exchange;
 mod layer;
 mod oauth;
 mod origin;
+mod packing;
 mod redact;
 mod request;
 mod send;

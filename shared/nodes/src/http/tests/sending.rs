@@ -101,6 +101,11 @@ async fn a_body_is_decompressed_decoded_and_capped() {
         encoder.write_all(text).unwrap();
         encoder.finish().unwrap()
     };
+    let deflate = |text: &[u8]| {
+        let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(text).unwrap();
+        encoder.finish().unwrap()
+    };
     let server = Server::start(move |seen| match seen.key() {
         "0" => say(200, "content-encoding: gzip\ncontent-type: a/b; charset=latin1", gzip(b"\"Zo\xeb\"")),
         "1" => say(200, "content-encoding: gzip", ""),
@@ -109,16 +114,18 @@ async fn a_body_is_decompressed_decoded_and_capped() {
         "4" => say(200, "content-encoding: gzip", "this is not compressed"),
         "5" => say(200, "", b"\"Zo\xeb\""),
         "7" => say(200, "content-encoding: X-Gzip", [gzip(b"12"), gzip(b"34")].concat()),
+        "8" => say(200, "content-encoding: deflate", [deflate(b"56"), deflate(b"78")].concat()),
+        "9" => say(200, "content-encoding: deflate", deflate(b"1234567890")[..8].to_vec()),
         _ => say(404, "", [b' '; 1001]),
     })
     .await;
     let mut rig = Rig::new(&server.url, "");
     rig.context.limits.answer_bytes = 1000;
-    let ran = rig.run("path: 'x/${id}'", &ids(8)).await;
-    assert_eq!(ran.rows[7], r#"{"id":7,"value":1234}"#);
+    let ran = rig.run("path: 'x/${id}'", &ids(10)).await;
+    assert_eq!(ran.rows[7..9], [r#"{"id":7,"value":1234}"#, r#"{"id":8,"value":5678}"#]);
     assert_eq!(ran.rows[..2], [r#"{"id":0,"value":"Zoë"}"#, r#"{"id":1,"value":null}"#]);
     let (large, invalid) = ("answer_too_large", "invalid_answer");
-    assert_eq!(ran.codes(), [(2, large), (3, large), (4, invalid), (5, invalid), (6, "http_status")]);
+    assert_eq!(ran.codes(), [(2, large), (3, large), (4, invalid), (5, invalid), (6, "http_status"), (9, invalid)]);
     assert_eq!(rig.run("write, path: 'x/${id}'", &ids(7)).await.codes(), [(6, "http_status")]);
 }
 

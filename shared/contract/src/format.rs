@@ -1,8 +1,8 @@
 //! Every stored and sent value is MessagePack with named fields, behind its format's name and version.
 
 use bytes::Bytes;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{Code, Error, Result};
 
@@ -12,20 +12,21 @@ pub trait Format: Serialize + DeserializeOwned {
     const VERSION: u32;
 
     fn encode(&self) -> Bytes {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(128);
         rmp_serde::encode::write(&mut bytes, &(Self::NAME, Self::VERSION))
             .and_then(|()| rmp_serde::encode::write_named(&mut bytes, self))
             .expect("writing plain data to memory cannot fail");
         bytes.into()
     }
 
-    fn decode(mut bytes: &[u8]) -> Result<Self> {
-        let (name, version): (String, u32) = rmp_serde::from_read(&mut bytes).map_err(corrupt::<Self>)?;
+    fn decode(bytes: &[u8]) -> Result<Self> {
+        let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
+        let (name, version) = <(&str, u32)>::deserialize(&mut reader).map_err(corrupt::<Self>)?;
         if name != Self::NAME {
             return Err(corrupt::<Self>(format!("it is a {name}")));
         }
         refuse_newer(Self::NAME, version, Self::VERSION)?;
-        rmp_serde::from_slice(bytes).map_err(corrupt::<Self>)
+        Self::deserialize(&mut reader).map_err(corrupt::<Self>)
     }
 }
 
@@ -43,8 +44,6 @@ fn corrupt<T: Format>(cause: impl std::fmt::Display) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use serde::Deserialize;
-
     use super::*;
 
     #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -76,9 +76,14 @@ impl Answer {
         self.headers.lines().filter_map(|line| line.split_once(": "))
     }
 
-    /// The first header of that name, in any case.
+    /// The first header of that name, in any case. Every answer is asked for several that it lacks.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.header_lines().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        let mut starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', self.headers.as_bytes()).map(|end| end + 1));
+        starts.find_map(|start| {
+            let (known, rest) = self.headers[start..].split_at_checked(name.len())?;
+            rest.strip_prefix(": ").filter(|_| known.eq_ignore_ascii_case(name))?.split('\n').next()
+        })
     }
 }
 

@@ -98,8 +98,8 @@ impl Chunk {
 
     /// An Arrow IPC stream whose first columns are the positions and any links. Names and exact types come from the plan.
     pub fn encode(&self) -> Result<Bytes> {
-        let positions: ArrayRef = Arc::new(self.positions.paths.clone());
-        let links = self.positions.links.clone().map(|links| Arc::new(links) as ArrayRef);
+        let positions: ArrayRef = self.positions.paths.clone();
+        let links = self.positions.links.clone().map(|links| links as ArrayRef);
         let columns: Vec<ArrayRef> =
             std::iter::once(positions).chain(links).chain(self.columns.iter().cloned()).collect();
         let fields: Vec<Field> =
@@ -126,7 +126,7 @@ impl Chunk {
         let (positions, columns) = batch.columns().split_first().ok_or_else(|| corrupt(&"it has no positions"))?;
         let positions = positions.as_binary_opt().ok_or_else(|| corrupt(&"it has no positions"))?;
         // No type of ours is binary.
-        let links = columns.first().and_then(|links| links.as_binary_opt()).cloned();
+        let links = columns.first().and_then(|links| links.as_binary_opt()).cloned().map(Arc::new);
         let columns = &columns[usize::from(links.is_some())..];
         let planned = schema.columns.iter().map(|column| column.ty.arrow());
         if !planned.eq(columns.iter().map(|column| column.data_type().clone())) {
@@ -135,7 +135,7 @@ impl Chunk {
         Ok(Self {
             schema: schema.clone(),
             columns: columns.to_vec(),
-            positions: Positions { paths: positions.clone(), links },
+            positions: Positions { paths: positions.clone().into(), links },
         })
     }
 }

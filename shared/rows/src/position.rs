@@ -3,6 +3,8 @@
 //! It starts as the row's number in its source. An expansion adds a step behind, and a union puts its arm in
 //! front. Order, journal keys and the row numbers of errors all come from it, so its bytes are a stored format.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, AsArray, BinaryArray, BinaryBuilder, UInt32Array};
 use arrow::buffer::OffsetBuffer;
 use rowcrew_contract::Result;
@@ -20,8 +22,9 @@ const KEY: u8 = 0x60;
 /// The positions of a chunk's rows, in ascending order, and their [`crate::links`] if any are in use.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Positions {
-    pub(crate) paths: BinaryArray,
-    pub(crate) links: Option<BinaryArray>,
+    // Shared, as a Loop clones and moves chunks of one row many times over.
+    pub(crate) paths: Arc<BinaryArray>,
+    pub(crate) links: Option<Arc<BinaryArray>>,
 }
 
 impl Positions {
@@ -40,14 +43,14 @@ impl Positions {
         });
         let offsets = OffsetBuffer::new(std::iter::once(0).chain(ends).collect::<Vec<_>>().into());
         bytes.truncate(length);
-        Self { paths: BinaryArray::new(offsets, bytes.into(), None), links: None }
+        Self { paths: BinaryArray::new(offsets, bytes.into(), None).into(), links: None }
     }
 
     /// From the bytes of positions, which ascend.
     pub fn from_bytes<'a>(positions: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let mut built = BinaryBuilder::with_capacity(0, 0);
         positions.into_iter().for_each(|position| built.append_value(position));
-        Self { paths: built.finish(), links: None }
+        Self { paths: built.finish().into(), links: None }
     }
 
     /// One for each row.
@@ -114,19 +117,21 @@ impl Positions {
     }
 
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
-        let take =
-            |all: &BinaryArray| Ok(arrow::compute::take(all, rows, None).map_err(arrow_error)?.as_binary().clone());
-        Ok(Self { paths: take(&self.paths)?, links: self.links.as_ref().map(take).transpose()? })
+        let take = |all: &BinaryArray| {
+            Ok(Arc::new(arrow::compute::take(all, rows, None).map_err(arrow_error)?.as_binary().clone()))
+        };
+        Ok(Self { paths: take(&self.paths)?, links: self.links.as_deref().map(take).transpose()? })
     }
 
     pub fn slice(&self, skip: usize, rows: usize) -> Self {
-        Self { paths: self.paths.slice(skip, rows), links: self.links.as_ref().map(|links| links.slice(skip, rows)) }
+        let slice = |all: &BinaryArray| Arc::new(all.slice(skip, rows));
+        Self { paths: slice(&self.paths), links: self.links.as_deref().map(slice) }
     }
 
     pub(crate) fn concat(all: &[&Self]) -> Result<Self> {
-        let paths: Vec<&dyn Array> = all.iter().map(|positions| &positions.paths as &dyn Array).collect();
-        let joined =
-            Self { paths: arrow::compute::concat(&paths).map_err(arrow_error)?.as_binary().clone(), links: None };
+        let paths: Vec<&dyn Array> = all.iter().map(|positions| &*positions.paths as &dyn Array).collect();
+        let paths = arrow::compute::concat(&paths).map_err(arrow_error)?.as_binary().clone();
+        let joined = Self { paths: paths.into(), links: None };
         let links = all.iter().flat_map(|positions| (0..positions.len()).map(|row| positions.link(row)));
         Ok(if all.iter().any(|positions| positions.has_links()) { joined.with_links(links) } else { joined })
     }
@@ -139,7 +144,7 @@ impl Positions {
             write(&mut position, row);
             built.append_value(&position);
         }
-        let rebuilt = Self { paths: built.finish(), links: None };
+        let rebuilt = Self { paths: built.finish().into(), links: None };
         if self.has_links() { rebuilt.with_links(rows.map(|row| self.link(row))) } else { rebuilt }
     }
 }

@@ -145,10 +145,15 @@ impl Page {
         if last == self.key.last && (inline_bytes == 0 || (segments == 1 && inline_bytes < 8 << 10)) {
             return Ok(());
         }
+        let is_for_writes = self.is_for_writes;
         let compact = move || {
+            // A read has no intent, so there is next to nothing to fold.
+            if !is_for_writes {
+                return Ok(Segment(entries).encode());
+            }
             let mut folded = Folded::default();
             entries.into_iter().for_each(|entry| folded.add(entry));
-            Ok(Segment(folded.entries().cloned().collect()).encode())
+            Ok(Segment(folded.into_entries().collect()).encode())
         };
         let (ports, attempt) = (&self.running.worker.ports, &self.key.attempt);
         let segment = ports.blobs.stow(&attempt.run, self.blob_name(0), blocking(compact).await?).await?;

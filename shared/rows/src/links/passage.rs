@@ -191,6 +191,6 @@ fn relinked(positions: &Positions, bytes: usize, mut write: impl FnMut(usize, &m
         write(row, &mut all);
         all.len() - start
     }));
-    let links = (!all.is_empty()).then(|| BinaryArray::new(ends, all.into(), None));
+    let links = (!all.is_empty()).then(|| BinaryArray::new(ends, all.into(), None).into());
     Positions { paths: positions.paths.clone(), links }
 }

@@ -79,7 +79,7 @@ impl Target {
         let mut url = match self.whole {
             Some(source) if filler.is_null(&self.path) => return Err(filler.blame(source, unsafe_in_path("is null"))),
             Some(source) => resolve(&text, connection).map_err(|error| filler.blame(source, error))?,
-            None => Url::parse(&text).map_err(not_a_url)?,
+            None => parse_beside(&text, &connection.base).map_err(not_a_url)?,
         };
         let reach = admit(&url, connection, "the request")?;
         text.clear();
@@ -114,6 +114,14 @@ pub fn append_query(url: &mut Url, pairs: &str) {
     }
 }
 
+/// Reading the host is half of the work, and is spared where that is spelt as in `base`.
+fn parse_beside(url: &str, base: &Url) -> Result<Url, url::ParseError> {
+    match url.strip_prefix(&base[..url::Position::BeforePath]).map(|path| (path, path.as_bytes())) {
+        Some((path, [b'/', first, ..])) if first.is_ascii_alphanumeric() => base.join(path),
+        _ => Url::parse(url),
+    }
+}
+
 /// Reads a value as a link on a page at the base URL would be read. An error has no subject yet.
 fn resolve(link: &str, connection: &Connection) -> Result<Url> {
     if link.contains(|character: char| character.is_ascii_control()) {
@@ -138,4 +146,20 @@ pub fn admit(url: &Url, connection: &Connection, what: &str) -> Result<Reach> {
 fn not_a_url(error: url::ParseError) -> Error {
     Error::new(Code::UnsafePathValue, format!("the path does not make a URL: {error}"))
         .mend("write a path relative to `base_url`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_reads_the_same_beside_any_base() {
+        let base = Url::parse("https://api.test/v1/all?key=1#top").unwrap();
+        for rest in
+            ["", "/", "/v1/a%20b", "/a/../b?c#d", "//other.test/a", "/\\other.test", "/\t/a", ".other/a", ":8/a"]
+        {
+            let url = format!("https://api.test{rest}");
+            assert_eq!(parse_beside(&url, &base), Url::parse(&url), "{rest}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use arrow::array::{Array, ArrayRef, AsArray, TimestampMicrosecondArray};
 use arrow::compute::DatePart;
-use arrow::compute::kernels::cast_utils::string_to_datetime;
+use arrow::compute::kernels::cast_utils::{parse_interval_month_day_nano, string_to_datetime};
 use arrow::datatypes::{
     DataType, Date32Type, Decimal128Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType,
     TimestampMicrosecondType,
@@ -31,7 +31,7 @@ pub fn compute(function: &str, args: &[ArrayRef], rows: usize) -> Option<Result<
         "date_trunc" => each(args, rows, |row| row.text(0).zip(row.moment(1)).map(truncated).transpose()),
         "date_bin" => each(args, rows, |row| {
             let origin = if args.len() > 2 { row.moment(2) } else { Some(0) };
-            let given = row.interval(0).zip(row.moment(1).zip(origin));
+            let given = row.interval(0)?.zip(row.moment(1).zip(origin));
             given.map(|(stride, (micros, origin))| binned(stride, micros, origin)).transpose()
         }),
         "to_timestamp" => each(args, rows, read_in(1)),
@@ -73,9 +73,13 @@ impl<'a> Row<'a> {
         Some(arg.as_primitive_opt::<TimestampMicrosecondType>()?.value(at))
     }
 
-    fn interval(self, index: usize) -> Option<IntervalMonthDayNano> {
-        let (arg, at) = self.value(index)?;
-        Some(arg.as_primitive_opt::<IntervalMonthDayNanoType>()?.value(at))
+    fn interval(self, index: usize) -> Result<Option<IntervalMonthDayNano>> {
+        let Some((arg, at)) = self.value(index) else { return Ok(None) };
+        let interval = match self.text(index) {
+            Some(text) => parse_interval_month_day_nano(text).ok(),
+            None => arg.as_primitive_opt::<IntervalMonthDayNanoType>().map(|intervals| intervals.value(at)),
+        };
+        interval.map(Some).ok_or_else(|| "it takes an interval first, such as `INTERVAL '15 minutes'`".into())
     }
 
     /// The first argument as a moment. A number counts seconds, and text is read by the first format that fits it.
@@ -108,7 +112,8 @@ impl<'a> Row<'a> {
             return string_to_datetime(&Utc, text).map(|moment| Some(moment.timestamp_micros())).map_err(unreadable);
         }
         let mut outcome = Ok(None);
-        for format in (1..self.args.len()).filter_map(|index| self.text(index)) {
+        for index in (1..self.args.len()).filter(|index| self.value(*index).is_some()) {
+            let format = self.text(index).ok_or("a format must be text, such as '%d/%m/%Y %H:%M'")?;
             let misfit = |why| format!("{} does not fit the format {}: {why}", excerpt(text), excerpt(format));
             outcome = formatted(text, format).map(Some).map_err(misfit);
             if outcome.is_ok() {

@@ -334,6 +334,7 @@ fn dates_and_timestamps() {
             ("DATE_TRUNC('month', at)", "2024-01-01T00:00:00Z"),
             ("CAST(DATE_TRUNC('month', day) AS date)", "2024-01-01"),
             ("DATE_BIN(INTERVAL '1 hour', at)", "2024-01-31T09:00:00Z"),
+            ("DATE_BIN('1 hour', at)", "2024-01-31T09:00:00Z"),
             ("TO_CHAR(day, '%d.%m.%Y')", "31.01.2024"),
             ("TO_CHAR(at, '%H:%M')", "09:30"),
             ("TO_DATE(german, '%d.%m.%Y')", "2024-01-31"),
@@ -429,6 +430,8 @@ fn time_functions_reach_from_the_year_0_to_9999() {
             ("DATE_TRUNC('fortnight', at)", "!expression_failed"),
             ("DATE_TRUNC('year', gap)", "~"),
             ("DATE_BIN(INTERVAL '0 days', at)", "!expression_failed"),
+            ("DATE_BIN('often', at)", "!expression_failed"),
+            ("TO_TIMESTAMP('2024', 4)", "!expression_failed"),
             ("DATE_BIN(INTERVAL '1 month 1 day', at)", "!expression_failed"),
         ],
     );

@@ -114,6 +114,44 @@ cases:
 }
 
 #[test]
+fn a_stand_in_runs_where_and_when_its_node_would() {
+    let project = Project::new();
+    let tests = "version: 1
+pipeline:
+  connections:
+    shop: { type: sqlite, url: 'sqlite:none.db' }
+    mail: { type: smtp, host: 127.0.0.1, sender: a@example.test }
+    api: { type: http, base_url: $CLOSED }
+  nodes:
+    orders: { type: source, rows: [{ id: 1 }, { id: 2 }] }
+    any: { type: decision, from: orders, when: id > 1 }
+    skipped: { type: db_script, from: any.then, connection: shop, script: SELECT 1 }
+    untouched: { type: load, from: skipped, path: skipped.csv }
+    called: { type: db_script, connection: shop, script: SELECT 1 }
+    each:
+      type: loop
+      from: orders
+      item_variable: order
+      body:
+        told: { type: notification, from: order, connection: mail, to: b@example.test, subject: a, body: b }
+        second: { type: filter, from: order, where: id = 2 }
+        own: { type: db_script, from: second, connection: shop, script: SELECT 1 }
+    calls: { type: loop, from: orders, body: { call: { type: node_call, from: item, target: called } } }
+    days: { type: rest_read, connection: api, path: days, columns: { day: { type: date, path: a.day } } }
+    next: { type: transform, from: days, columns: { day: day + 1 } }
+cases:
+  all:
+    rows: { skipped: [{ n: 1 }], own: [{ n: 1.50 }], called: [{ n: 3 }], days: [{ day: '2024-02-28' }] }
+    expect:
+      absent: skipped.csv
+      warnings: []
+      nodes: { each: [{ n: 1.50 }], calls: [{ n: 3 }, { n: 3 }], told: [{ id: 1 }, { id: 2 }], next: [{ day: '2024-02-29' }] }
+";
+    project.write("a.test.yaml", tests);
+    project.run("test").exits(0).prints("1 passed and 0 failed");
+}
+
+#[test]
 fn what_has_no_stand_in_is_refused_by_name() {
     let script = "change: { nodes.s: { type: db_script, from: orders, connection: shop, per_row: true, script: x } }";
     for (old, new, words) in [

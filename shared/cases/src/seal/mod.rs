@@ -47,6 +47,8 @@ struct Scope {
     loads: Vec<String>,
     /// Each Node Call that binds a `path`, its target, and that path.
     bound_paths: Vec<(String, String, String)>,
+    /// The nodes that Node Calls run.
+    targets: Vec<String>,
     /// The nodes to put beside its own.
     added: Fields,
 }
@@ -97,6 +99,7 @@ impl<'a> Seal<'a> {
         let mut scope = Scope { prefix, folder, params, ..Scope::default() };
         self.connections(&mut root, &mut scope);
         if let Some(Literal::Map(nodes)) = root.get_mut("nodes") {
+            scope.targets = nodes::targets(nodes);
             self.nodes(nodes, &mut scope)?;
             self.check_bound_paths(&scope)?;
             nodes.extend(scope.added);

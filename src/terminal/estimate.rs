@@ -17,13 +17,9 @@ pub fn report(estimate: &Estimate) -> String {
         let request = [node.method.as_deref(), node.origin.as_deref()].map(Option::unwrap_or_default).join(" ");
         let count = &node.cost.calls;
         rows.push(vec![title, request, calls(count), time(&node.cost), count.because.join("; ")]);
-        if let Some(budget) = node.max_calls.filter(|budget| count.at_most.is_none_or(|most| most > *budget)) {
-            let stops = if count.at_least > budget { "will stop" } else { "may stop" };
-            notes.push(text::visible(&format!(
-                "The run {stops} at the `max_calls` of `{name}`, {}.",
-                HumanCount(budget)
-            )));
-        }
+        let owner = node.target.as_ref().unwrap_or(name);
+        let note = node.max_calls.and_then(|budget| budget_note(estimate, owner, budget));
+        notes.extend(note.filter(|note| !notes.contains(note)));
     }
     if rows.len() > 1 {
         let total = &estimate.total;
@@ -32,6 +28,17 @@ pub fn report(estimate: &Estimate) -> String {
     notes.push("Retries, redirects and logins come on top. The time is what `rate_limit` alone allows.".into());
     let table = text::table(&["NODE", "REQUEST", "CALLS", "LEAST TIME", "BECAUSE"], rows, |_| false);
     format!("{table}\n\n{}", notes.join("\n"))
+}
+
+/// A node's own calls and those of the Node Calls that run it count against one budget.
+fn budget_note(estimate: &Estimate, owner: &str, budget: u64) -> Option<String> {
+    let spenders = estimate.nodes.iter().filter(|(name, node)| node.target.as_ref().unwrap_or(name) == owner);
+    let (fewest, most) = spenders.map(|(_, node)| &node.cost.calls).fold((0_u64, 0_u64), |(fewest, most), calls| {
+        (fewest.saturating_add(calls.at_least), most.saturating_add(calls.at_most.unwrap_or(u64::MAX)))
+    });
+    let stops = if fewest > budget { "will stop" } else { "may stop" };
+    let note = format!("The run {stops} at the `max_calls` of `{owner}`, {}.", HumanCount(budget));
+    (most > budget).then(|| text::visible(&note))
 }
 
 fn calls(count: &Count) -> String {

@@ -49,6 +49,15 @@ fn a_run_makes_as_many_calls_as_were_estimated() {
 }
 
 #[test]
+fn a_budget_covers_all_the_calls_of_a_target() {
+    let api = Api::start(|_| Reply::status(500));
+    let nodes = "a: { type: rest_write, connection: api, from: ids, max_calls: 15 },
+      each: { type: loop, from: ids, body: { call: { type: node_call, from: item, target: a } } }";
+    let told = project(&api, "30/m", nodes).run("check p.yaml --estimate").exits(0);
+    assert_eq!(told.stdout.matches("will stop at the `max_calls` of `a`, 15").count(), 1, "{}", told.stdout);
+}
+
+#[test]
 fn nodes_share_their_origins_time_and_a_small_budget_is_named() {
     let api = Api::start(|_| Reply::status(500));
     let write = "type: rest_write, connection: api, from: ids";

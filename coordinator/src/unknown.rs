@@ -12,13 +12,13 @@ use indexmap::IndexMap;
 use rowcrew_contract::annex::{UnknownRow, UnknownRows};
 use rowcrew_contract::error::RowNumber;
 use rowcrew_contract::format::Format;
-use rowcrew_contract::graph::known_as;
+use rowcrew_contract::graph::{NodePlan, known_as};
 use rowcrew_contract::ids::Generation;
 use rowcrew_contract::journal::{CallState, Entry, Reply};
 use rowcrew_contract::ports::Commit;
 use rowcrew_contract::run::{Launch, Run, Status};
 use rowcrew_contract::{Code, Error, Result};
-use rowcrew_plan::Program;
+use rowcrew_plan::{Port, Program};
 
 use crate::Coordinator;
 
@@ -37,7 +37,7 @@ impl Coordinator {
         if run.status == Status::Killed
             && let Some(launch) = self.ports.state.launch(&run.key).await?
         {
-            let (mut entries, mut counted) = (self.unknown_entries(&run, &launch), Counted::default());
+            let (mut entries, mut counted) = (self.unknown_entries(&run, &launch)?, Counted::default());
             while let Some((node, entry)) = entries.try_next().await? {
                 counted.add(&node, &entry, run.generation);
             }
@@ -57,7 +57,7 @@ impl Coordinator {
         }
         let Some(launch) = self.ports.state.launch(&run.key).await? else { return Ok(stream::empty().boxed()) };
         let (program, node, mut passed) = (Program::of_launch(&run.key, &launch)?, node.map(str::to_owned), 0);
-        let wanted = self.unknown_entries(run, &launch).try_filter(move |(own, _)| {
+        let wanted = self.unknown_entries(run, &launch)?.try_filter(move |(own, _)| {
             let is_wanted = is_of(node.as_deref(), own);
             passed += usize::from(is_wanted);
             future::ready(is_wanted && passed > skip)
@@ -74,7 +74,7 @@ impl Coordinator {
         launch: &Launch,
         commit: impl Fn(Commit) -> F,
     ) -> Result<Counted> {
-        let mut pages = self.unknown_entries(run, launch).try_chunks(UnknownRows::PAGE as usize);
+        let mut pages = self.unknown_entries(run, launch)?.try_chunks(UnknownRows::PAGE as usize);
         let (mut counted, mut program, mut number) = (Counted::default(), None, 0);
         while let Some(entries) = pages.try_next().await.map_err(|failed| failed.1)? {
             let program = match &program {
@@ -94,19 +94,18 @@ impl Coordinator {
     }
 
     /// Each with its node.
-    fn unknown_entries(&self, run: &Run, launch: &Launch) -> Found<(String, Entry)> {
-        let may_have_some = |node: &str| {
-            let has_failed_rows = run.nodes.get(node).is_some_and(|node| node.counts.rows_failed > 0);
-            run.status != Status::Succeeded || has_failed_rows || launch.history.unknown.is_some()
-        };
+    fn unknown_entries(&self, run: &Run, launch: &Launch) -> Result<Found<(String, Entry)>> {
         let mut sites = Vec::new();
-        for node in launch.graph.nodes.iter().filter(|node| node.writes.is_some() && may_have_some(&node.name)) {
+        for node in launch.graph.nodes.iter().filter(|node| node.writes.is_some()) {
+            if !may_have_some(run, launch, node)? {
+                continue;
+            }
             let (calls, name) = (self.calls(&run.key, &node.name), node.name.clone());
             let unknown =
                 calls.try_filter(|entry| future::ready(entry.is_unknown() || entry.state == CallState::Skipped));
             sites.push(unknown.map_ok(move |entry| (name.clone(), entry)).boxed());
         }
-        stream::iter(sites).flatten().boxed()
+        Ok(stream::iter(sites).flatten().boxed())
     }
 
     /// `places` lie within one page.
@@ -129,6 +128,22 @@ impl Counted {
         *self.by_node.entry(node.to_owned()).or_default() += 1;
         self.new += u64::from(entry.is_unknown() && entry.stamp.0 == generation);
     }
+}
+
+/// Spares a run that went well the reading of its journal.
+fn may_have_some(run: &Run, launch: &Launch, node: &NodePlan) -> Result<bool> {
+    // In a Loop the row may fail at another node, as Node Calls that share a cache share one's journal.
+    let mut counted = run.nodes.iter().filter(|(name, _)| node.within.is_some() || **name == node.name);
+    let has_failed_rows = counted.any(|(_, progress)| progress.counts.rows_failed > 0);
+    if run.status != Status::Succeeded || has_failed_rows || launch.history.unknown.is_some() {
+        return Ok(true);
+    }
+    if node.within.is_none() {
+        return Ok(false);
+    }
+    // A Node Call that returns its target's failed rows does not count them as failed.
+    let program = Program::of_launch(&run.key, launch)?;
+    Ok(program.nodes[program.id(&node.name)?].target().is_some_and(|target| target.port == Some(Port::Error)))
 }
 
 /// Whether a node is the one that is wanted, if any is.

@@ -5,7 +5,8 @@ use rowcrew_contract::graph::WritePlan;
 use rowcrew_contract::ids::Digest;
 use rowcrew_nodes::{Effect, Placing, Steering};
 
-use crate::{Binding, Port, PortRef, Program, ProgramNode};
+use crate::routing::Routing;
+use crate::{Binding, NodeId, Port, PortRef, Program, ProgramNode, definitions};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Identity {
@@ -23,7 +24,7 @@ pub(crate) struct Identity {
 }
 
 pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Identity>> {
-    let mut known: Vec<Identity> = Vec::new();
+    let (mut known, routing) = (Vec::<Identity>::new(), Routing::of(program, binding)?);
     for (id, node) in program.nodes.iter().enumerate() {
         let content = node.inline_rows.or_else(|| program.glances.get(&node.name)?.content);
         let lineage = match node.inputs[..] {
@@ -31,11 +32,16 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
             [only] => lineage_of(&known, only),
             _ => Digest::of_all(node.inputs.iter().map(|input| lineage_of(&known, *input).bytes())),
         };
+        let lineage = routing.among_arms(node).map_or(lineage, |ways| Digest::of_all([lineage.bytes(), ways.bytes()]));
         let lineage = match node.within {
             Some(within) => Digest::of_all([lineage, known[within].items].map(Digest::bytes)),
             None => lineage,
         };
-        let items = node.as_loop().map(|settings| format!("{lineage} {:?} {}", settings.over, settings.batch_size()));
+        let items = node.as_loop().map(|settings| {
+            // A batch is known by its first item, so the others must not slip into another.
+            let ways = routing.before(node).filter(|_| settings.batch_size() > 1).map(|ways| format!(" {ways}"));
+            format!("{lineage} {:?} {}{}", settings.over, settings.batch_size(), ways.unwrap_or_default())
+        });
         let read =
             node.reads().map(|input| input.node).chain(node.within).chain(binding.standing(id).rulers.iter().copied());
         let linked = program.links.reads(id).iter().map(|read| read.node).filter(|earlier| *earlier < id);
@@ -44,8 +50,10 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
             read.chain([program.ambient.bytes(), Digest::of(format!("{:?}", ports(program, &node.inputs))).bytes()]),
         );
         let profile = binding.node(id)?.work.profile().filter(|_| !node.is_idle);
-        let writes = profile.filter(|profile| profile.effect != Effect::Read).map(|profile| {
-            let (batch, call) = (profile.batch.to_be_bytes(), call_of(node));
+        let writing = profile.filter(|profile| profile.effect != Effect::Read);
+        let call = if writing.is_some() { calls_of(program, binding, id)? } else { String::new() };
+        let writes = writing.map(|profile| {
+            let batch = profile.batch.to_be_bytes();
             let request = Digest::of_all([&profile.request.bytes()[..], &lineage.bytes(), &batch, call.as_bytes()]);
             WritePlan { request, upstream }
         });
@@ -64,6 +72,19 @@ pub(crate) fn identities(program: &Program, binding: &Binding) -> Result<Vec<Ide
         });
     }
     Ok(known)
+}
+
+/// Calls that share a cache have their writes in the first one's journal, so a change to any is a change to all.
+fn calls_of(program: &Program, binding: &Binding, id: NodeId) -> Result<String> {
+    let mut calls = call_of(&program.nodes[id]);
+    for sharer in program.cache_sharers(id, binding)? {
+        let node = &program.nodes[sharer];
+        if sharer != id {
+            calls += &format!(" {:?} {}", node.name, call_of(node));
+        }
+        calls += &definitions::behind(program, binding, sharer, node.cache().map_or("", |cache| &cache.key))?;
+    }
+    Ok(calls)
 }
 
 /// A Node Call's bindings shape its requests, and with a cache its writes are known by their keys.

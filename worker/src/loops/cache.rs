@@ -156,9 +156,9 @@ impl Runner {
         let namespace = format!("call:{}/{}", program.name, program.nodes[target.id].name);
         let shelf = Shelf { project: self.running.job.run.project.clone(), namespace };
         let keeping = Keeping {
-            identity: program.cache_identity(task.id, binding.node(task.id)?)?,
+            identity: program.cache_identity(task.id, binding)?,
             given_params: program.given_params(binding.node(task.id)?),
-            keeper: program.cache_keeper(task.id),
+            keeper: program.cache_keeper(task.id, binding)?,
             shelf: cache.lifetime().map(|lifetime| (shelf, lifetime)),
             merges: cache.merge,
             learns: binding.node(task.id)?.learns || target.varies(),

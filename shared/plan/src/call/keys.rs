@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use rowcrew_contract::ids::Digest;
 use rowcrew_contract::{Error, Result};
 use rowcrew_expr::{GIVEN_PARAM, Template};
+use rowcrew_nodes::variable::Variable;
+use rowcrew_nodes::{Effect, NodeType};
 use rowcrew_rows::text::TextWriter;
 use rowcrew_rows::{FrameKind, Locals, Use};
 
-use crate::{BoundNode, NodeId, Program};
+use crate::{Binding, BoundNode, NodeId, Program};
 
 /// The params of a sub-workflow in a Loop that a call reads, which may differ from one iteration to the next.
 pub struct GivenParams(Vec<(NodeId, usize)>);
@@ -39,7 +41,8 @@ impl Program {
     }
 
     /// Covers the call's settings and its target's, the params and run variables that they read, and the address.
-    pub fn cache_identity(&self, id: NodeId, bound: &BoundNode) -> Result<Digest> {
+    pub fn cache_identity(&self, id: NodeId, binding: &Binding) -> Result<Digest> {
+        let bound = binding.node(id)?;
         let uncached = || Error::internal("a node has no cache");
         let (target, parameters) = (self.nodes[id].target().ok_or_else(uncached)?, &bound.parameters);
         let value = |used: &Use| match used {
@@ -56,17 +59,39 @@ impl Program {
         let values = bound.uses.iter().filter_map(value);
         let mut parts: Vec<_> =
             values.map(|(name, ty, value)| format!("{name:?} {:?}", TextWriter::new(ty, value).get(0))).collect();
-        for template in &target.address {
+        for template in target.address.iter().chain(&target.connection_params) {
             parts.push(Template::constant(template, parameters, &self.limits).unwrap_or_else(|_| template.clone()));
         }
         parts.push(self.cache_settings(id).ok_or_else(uncached)?);
+        // Calls that keep their writes in different journals must not share a claim either.
+        let keeper = self.cache_keeper(id, binding)?;
+        if self.alike_calls(id).next() != Some(keeper) {
+            parts.push(self.nodes[keeper].name.clone());
+        }
         Ok(Digest::of_all(parts))
     }
 
     /// The first of the Node Calls that share this one's results.
-    pub fn cache_keeper(&self, id: NodeId) -> NodeId {
+    pub fn cache_keeper(&self, id: NodeId, binding: &Binding) -> Result<NodeId> {
+        Ok(self.cache_sharers(id, binding)?.first().copied().unwrap_or(id))
+    }
+
+    /// The Node Calls that share this one's results, itself included. The journal knows a cached write by its key
+    /// alone, so one that reads run variables is shared only behind the same Variables.
+    pub(crate) fn cache_sharers(&self, id: NodeId, binding: &Binding) -> Result<Vec<NodeId>> {
+        let bound = binding.node(id)?;
+        let sets_for_run =
+            |id: &NodeId| self.nodes.get(*id).is_some_and(|node| node.kind == Variable::NAME && node.within.is_none());
+        let is_particular = bound.work.profile().is_some_and(|profile| profile.effect != Effect::Read)
+            && bound.uses.iter().any(|used| matches!(used, Use::Local(owner, _) if sets_for_run(owner)));
+        let variables = |id| binding.standing(self.outermost(id)).rulers.iter().copied().filter(sets_for_run);
+        Ok(self.alike_calls(id).filter(|other| !is_particular || variables(*other).eq(variables(id))).collect())
+    }
+
+    /// None if it has no cache.
+    fn alike_calls(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         let own = self.cache_settings(id);
-        (0..id).find(|earlier| self.cache_settings(*earlier) == own).unwrap_or(id)
+        (0..self.nodes.len()).filter(move |other| own.is_some() && self.cache_settings(*other) == own)
     }
 
     fn cache_settings(&self, id: NodeId) -> Option<String> {

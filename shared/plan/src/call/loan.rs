@@ -34,6 +34,8 @@ impl Loan {
             if let Some(hidden) = own.find(name).ok().flatten().filter(|_| named.takes_whole_rows) {
                 all[hidden] = (Column { name: own.columns[hidden].name.clone(), ..column }, source);
             } else {
+                // Marked, so that the target may add one of the same name.
+                let column = Column { is_lent: true, ..column };
                 all.insert(if named.takes_whole_rows { all.len() } else { 0 }, (column, source));
                 added.push(name.clone());
             }
@@ -41,6 +43,14 @@ impl Loan {
         let (columns, sources): (Vec<_>, _) = all.into_iter().unzip();
         let loan = Self { schema: own.with_columns(columns), sources, added, is_used_up: named.uses_them_up };
         Some(loan).filter(|loan| loan.bindings().next().is_some())
+    }
+
+    /// A lent column that the target has selected or renamed stays, and is then like any other.
+    pub(crate) fn settle(output: &mut Schema) {
+        if output.columns.iter().any(|column| column.is_lent) {
+            let columns = output.columns.iter().map(|column| Column { is_lent: false, ..column.clone() });
+            *output = output.with_columns(columns);
+        }
     }
 
     /// The places of those that are lent, among the call's values.

@@ -132,7 +132,7 @@ impl Wiring<'_, '_> {
                     self.findings.problems.push(file.placed(problem.under(name).under("params")));
                     Ok(None)
                 }
-                (Ok((_, wanted)), Some(given)) => self.given(name, given, wanted, &constants, doorway),
+                (Ok((_, wanted)), Some(given)) => self.given(id, (name, given), wanted, &constants, doorway),
                 (Ok((default, _)), None) => default.map(Some).ok_or_else(|| missing(name, param, &file.path)),
             };
             let value = value.map_err(|problem| self.problem(id, problem.under(name).under("params"))).ok().flatten();
@@ -146,8 +146,8 @@ impl Wiring<'_, '_> {
 
     fn given(
         &self,
-        name: &str,
-        given: &Literal,
+        id: NodeId,
+        (name, given): (&str, &Literal),
         wanted: Option<Type>,
         constants: &Parameters,
         doorway: &mut Doorway,
@@ -156,9 +156,12 @@ impl Wiring<'_, '_> {
             return fitted(name, Scalar::from_literal(given, None)?, wanted).map(Some);
         };
         let scope = Scope { schema: &Schema::default(), parameters: constants, limits: self.limits };
-        match GivenParam::bind(name, text, wanted, &scope) {
-            Ok(constant) => constant.value(&Chunk::numbered(Schema::default(), Vec::new(), 1), constants).map(Some),
-            Err(_) => {
+        // No item is known here, so a reference to one that has a name of its own would pass for text.
+        let is_other = |rest: &str| !["param.", "sys."].iter().any(|known| rest.trim_start().starts_with(known));
+        let may_read_item = self.nodes[id].within.is_some() && text.split("{{").skip(1).any(is_other);
+        match GivenParam::bind(name, text, wanted, &scope).ok().filter(|_| !may_read_item) {
+            Some(constant) => constant.value(&Chunk::numbered(Schema::default(), Vec::new(), 1), constants).map(Some),
+            None => {
                 doorway.params.push((name.to_owned(), text.clone(), wanted));
                 Ok(None)
             }

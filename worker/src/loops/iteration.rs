@@ -41,7 +41,6 @@ enum End {
     Halted(Counts),
 }
 
-#[expect(clippy::large_enum_variant, reason = "it is matched at once")]
 enum Flow {
     Rows(Chunk),
     Skipped,

@@ -115,7 +115,7 @@ async fn a_body_is_decompressed_decoded_and_capped() {
         "5" => say(200, "", b"\"Zo\xeb\""),
         "7" => say(200, "content-encoding: X-Gzip", [gzip(b"12"), gzip(b"34")].concat()),
         "8" => say(200, "content-encoding: deflate", [deflate(b"56"), deflate(b"78")].concat()),
-        "9" => say(200, "content-encoding: deflate", deflate(b"1234567890")[..8].to_vec()),
+        "9" => say(200, "content-encoding: deflate", &deflate(b"1234567890")[..8]),
         _ => say(404, "", [b' '; 1001]),
     })
     .await;

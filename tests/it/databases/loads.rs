@@ -1,7 +1,7 @@
 //! Loads into tables.
 
 use super::{Kind, Shop, on_each};
-use crate::support::numbered;
+use crate::support::{Cluster, numbered};
 
 #[test]
 fn each_mode_does_what_it_says() {
@@ -74,23 +74,28 @@ fn a_resume_that_computes_the_rows_again_does_not_append_them_again() {
 
 #[test]
 fn a_resume_appends_only_the_failed_rows_that_are_new() {
-    on_each(|shop| {
-        shop.project.write("in.csv", numbered("id", 6000, |id| id.to_string()));
-        shop.run(
-            "given: { type: source, path: in.csv }
-             calc: { type: transform, from: given, on_error: fail, columns: { x: 'IF(id <= 5000, id / 0, 1)' } }
-             why: { type: transform, from: calc.error, select: id }
-             put: { type: load, from: why, connection: db, table: rejects }",
-        )
-        .exits(1);
-        for (old, new) in [("id <= 5000", "id BETWEEN 100 AND 5500"), ("id BETWEEN 100 AND 5500", "id <= 5600")] {
-            shop.project.edit("p.yaml", old, new);
-            shop.project.run("resume").exits(1).says("division_by_zero");
-        }
-        let query = "SELECT COUNT(*) AS n, COUNT(DISTINCT id) AS ids, MAX(id) AS top FROM rejects";
-        let counted = shop.rows(&format!("last: {{ type: source, connection: db, query: '{query}' }}"));
-        assert_eq!(counted.trim(), r#"{"n":5600,"ids":5600,"top":5600}"#);
-    });
+    on_each(|shop| resume_with_other_failed_rows(&shop));
+    let mut shop = Shop::new(Kind::Postgres);
+    Cluster::shared().take_on(&mut shop.project);
+    resume_with_other_failed_rows(&shop);
+}
+
+fn resume_with_other_failed_rows(shop: &Shop) {
+    shop.project.write("in.csv", numbered("id", 6000, |id| id.to_string()));
+    shop.run(
+        "given: { type: source, path: in.csv }
+         calc: { type: transform, from: given, on_error: fail, columns: { x: 'IF(id <= 5000, id / 0, 1)' } }
+         why: { type: transform, from: calc.error, select: id }
+         put: { type: load, from: why, connection: db, table: rejects }",
+    )
+    .exits(1);
+    for (old, new) in [("id <= 5000", "id BETWEEN 100 AND 5500"), ("id BETWEEN 100 AND 5500", "id <= 5600")] {
+        shop.project.edit("p.yaml", old, new);
+        shop.project.run("resume").exits(1).says("division_by_zero");
+    }
+    let query = "SELECT COUNT(*) AS n, COUNT(DISTINCT id) AS ids, MAX(id) AS top FROM rejects";
+    let counted = shop.rows(&format!("last: {{ type: source, connection: db, query: '{query}' }}"));
+    assert_eq!(counted.trim(), r#"{"n":5600,"ids":5600,"top":5600}"#);
 }
 
 #[test]
